@@ -9,9 +9,9 @@ from ctxreplay.analysis import trace as tracing
 from ctxreplay.analysis.cost import Bill, Cost, billed
 from ctxreplay.analysis.facts import Fact
 from ctxreplay.analysis.findings import Evidence, Finding, find
-from ctxreplay.analysis.labels import turn_name
+from ctxreplay.analysis.labels import turn_names
 from ctxreplay.analysis.needs import Needs, find_needs
-from ctxreplay.analysis.overview import landmarks
+from ctxreplay.analysis.overview import compactions
 from ctxreplay.analysis.verdict import Trace
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.prompt import Prompt
@@ -133,7 +133,7 @@ class Run:
 
     @cached_property
     def turn_names(self) -> list[str]:
-        return [turn_name(self.replay, turn.number) for turn in self.session.turns]
+        return turn_names(self.replay)
 
     @cached_property
     def must_keep(self) -> tuple[str, ...]:
@@ -155,7 +155,7 @@ class Run:
     @cached_property
     def compactions(self) -> list[int]:
         """The turns before which the log's own history was compacted."""
-        return landmarks(self.replay).compactions
+        return compactions(self.replay)
 
     @cached_property
     def bill(self) -> Bill | None:

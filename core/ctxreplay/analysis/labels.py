@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ctxreplay.analysis.once import once_a_session
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Block, Kind
 from ctxreplay.model.phrases import excerpt
@@ -45,6 +46,11 @@ def block_name(block: Block, blocks: Sequence[Block], max_chars: int = 60) -> st
     """ "user: Where is my order?", "Bash result: git status"."""
     lead = f"{block.tool} {block.kind.removeprefix('tool_')}" if block.tool else block.label
     return f"{lead}: {gist(block, blocks, max(20, max_chars - len(lead)))}"
+
+
+@once_a_session
+def turn_names(replay: Replay) -> list[str]:
+    return [turn_name(replay, turn.number) for turn in replay.session.turns]
 
 
 def turn_name(replay: Replay, turn: int) -> str:

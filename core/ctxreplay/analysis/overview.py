@@ -17,11 +17,16 @@ class Landmarks:
     peak: int
 
 
+def compactions(replay: Replay) -> list[int]:
+    """The turns before which the log's own history was compacted."""
+    turns = replay.session.turns if replay.policy.follows_log else ()
+    return [turn.number for turn in turns if turn.compaction]
+
+
 def landmarks(replay: Replay) -> Landmarks:
-    turns = replay.session.turns
     return Landmarks(
         evictions=sorted({event.turn for event in replay.events if event.is_eviction}),
-        compactions=[t.number for t in turns if t.compaction and replay.policy.follows_log],
+        compactions=compactions(replay),
         overflows=replay.overflows,
         peak=int(replay.tokens.argmax()) + 1,
     )

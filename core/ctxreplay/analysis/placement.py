@@ -1,6 +1,7 @@
 """Where each block sits in a prompt. Depth runs from 0 at its start to 1 at its end."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +35,6 @@ class Placement:
     turn: int
     tokens: int
     unlogged_end: float
-    """The unlogged band is taken to come first, as system prompts and tools do."""
     blocks: list[Placed]
     important: list[Placed]
     """The most used first."""
@@ -64,11 +64,9 @@ class Placement:
 def placement(replay: Replay, turn: int, curve: Curve) -> Placement:
     prompt = replay.prompt(turn)
     importance = _importance(replay, turn, [p for p in prompt.pieces if p.at >= 0])
-    lead = prompt.unlogged + prompt.framing
-    ends = (lead + np.cumsum([piece.tokens for piece in prompt.pieces])).tolist()
     blocks = [
-        Placed(p, (end - p.tokens) / prompt.tokens, end / prompt.tokens, importance.get(p.at))
-        for p, end in zip(prompt.pieces, ends, strict=True)
+        Placed(piece, start, end, importance.get(piece.at))
+        for piece, (start, end) in zip(prompt.pieces, pairwise(prompt.edges.tolist()), strict=True)
     ]
     by_position = {placed.piece.at: placed for placed in blocks}
     important = [by_position[at] for at in importance]

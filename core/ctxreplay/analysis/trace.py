@@ -146,9 +146,7 @@ class _Tracer:
         )
 
     def _depth(self, piece: Piece) -> float:
-        pieces = self.prompt.pieces
-        ahead = sum(other.tokens for other in pieces[: pieces.index(piece)])
-        return (self.prompt.unlogged + ahead + piece.tokens / 2) / self.prompt.tokens
+        return float(self.prompt.depths[self.prompt.pieces.index(piece)])
 
     def _present(self, whole: list[Piece], source: int) -> Trace:
         piece = next((piece for piece in whole if piece.at == source), whole[-1])

@@ -1,5 +1,7 @@
 """Facts about every block as arrays, so that a whole prompt is scored in a few operations."""
 
+from bisect import bisect_left, bisect_right
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +12,22 @@ from ctxreplay.model import Kind
 
 if TYPE_CHECKING:
     from ctxreplay.engine.layout import Layout
+
+
+_ROUNDING = 1e-3
+
+
+class Sorted:
+    """The blocks in the order of one column."""
+
+    def __init__(self, column: Scores) -> None:
+        order = np.argsort(column, kind="stable")[: np.count_nonzero(~np.isnan(column))]
+        self._blocks: list[int] = order.tolist()
+        self._values: list[float] = column[order].tolist()
+
+    def between(self, one: float, other: float) -> list[int]:
+        start = bisect_left(self._values, min(one, other) - _ROUNDING)
+        return self._blocks[start : bisect_right(self._values, max(one, other) + _ROUNDING)]
 
 
 class Columns:
@@ -27,3 +45,11 @@ class Columns:
             self.born = np.concatenate([known.born, self.born])
             self.time = np.concatenate([known.time, self.time])
             self.kinds = {k: np.concatenate([known.kinds[k], self.kinds[k]]) for k in Kind}
+
+    @cached_property
+    def by_birth(self) -> Sorted:
+        return Sorted(self.born)
+
+    @cached_property
+    def by_time(self) -> Sorted:
+        return Sorted(self.time)

@@ -14,6 +14,8 @@ from ctxreplay.engine.services import Services
 from ctxreplay.engine.step import Step
 from ctxreplay.model import Section
 
+_COUNTS_KEPT = 100_000
+
 
 @dataclass(slots=True)
 class Context:
@@ -71,8 +73,12 @@ class Context:
 
     def count(self, text: str) -> int:
         """Tokens of a text, on the same scale as the pieces."""
-        sizes = self.layout.sizes
-        return sizes.scaled(sizes.counter.tokenizer.count(text))
+        sizes, known = self.layout.sizes, self.layout.shared("counts")
+        if (tokens := known.get(key := hash(text))) is None:  # by hash, so that no text is held
+            if len(known) > _COUNTS_KEPT:
+                known.clear()
+            tokens = known[key] = sizes.counter.tokenizer.count(text)
+        return sizes.scaled(tokens)
 
     def fork(self) -> "Context":
         twin = copy.copy(self)

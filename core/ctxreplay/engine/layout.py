@@ -3,7 +3,9 @@
 A step depends only on the turns up to its own, so a layout can grow with a live conversation.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
+from typing import Any
 
 from ctxreplay.engine.columns import Columns
 from ctxreplay.engine.lexicon import Lexicon
@@ -15,6 +17,7 @@ from ctxreplay.tokens.sizes import Sizes
 START = -1e8
 """The place just after the system prompt and tools."""
 _HEAD = {Kind.SYSTEM: 3 * START, Kind.TOOL_DEFINITION: 2 * START}
+_SHARED = 16
 
 
 class Layout(Units):
@@ -34,6 +37,8 @@ class Layout(Units):
         self.time: dict[int, float | None] = {}
         self.exchange: dict[int, int] = {}
         """For each unit that has arrived, the exchange that it is part of."""
+        self.shared: Callable[[Hashable], dict[Any, Any]] = lru_cache(_SHARED)(lambda key: {})
+        """By any key, a place for work that would be the same in every replay."""
         self._columns: Columns | None = None
         self._lane_ends: list[int] = []
 

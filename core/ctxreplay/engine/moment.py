@@ -1,5 +1,6 @@
 """One turn as a scorer sees it: the past, and nothing after."""
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from ctxreplay.engine.layout import Layout
 from ctxreplay.engine.search import Positions, Scores
 from ctxreplay.engine.services import Services
 from ctxreplay.engine.step import Step
-from ctxreplay.model import Kind
+from ctxreplay.model import Kind, spans
 
 
 @dataclass(slots=True)
@@ -42,6 +43,19 @@ class Moment:
             return by_turns
         then = self.layout.columns.time[at]
         return np.where(np.isnan(then), by_turns, np.maximum(0, self.step.time - then))
+
+    def turned_since(self, before: Step, ages: Iterable[float]) -> Iterator[int]:
+        """At least the blocks whose age in seconds has crossed one of these since that turn."""
+        step, columns, pace = self.step, self.layout.columns, self.seconds_per_turn
+        if before.time is None and step.time is not None:  # the log's clock starts
+            yield from spans.positions(before.seen)
+        for age in ages:
+            yield from columns.by_birth.between(before.depth - age / pace, step.depth - age / pace)
+            if before.time is not None and step.time is not None:
+                yield from columns.by_time.between(before.time - age, step.time - age)
+
+    def used_since(self, before: Step) -> Sequence[int]:
+        return self.layout.lexicon.uses.between(before.horizon, self.step.horizon)
 
     def use_counts(self, at: Positions) -> Positions:
         return self.layout.lexicon.uses.until(self.step.horizon, at)[0]

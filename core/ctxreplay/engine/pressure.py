@@ -7,7 +7,10 @@ import numpy as np
 from ctxreplay.engine.budget import Pool
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop, Piece
-from ctxreplay.engine.strategy import Strategy, scores
+from ctxreplay.engine.scoreboard import current_scores
+from ctxreplay.engine.strategy import Strategy
+
+_NO_UNIT = np.array([-1])
 
 
 def victims(
@@ -77,11 +80,11 @@ def drop_lowest(
     def lowest_first() -> Iterator[int]:
         at = np.fromiter(context.pieces, np.int64, len(context.pieces))
         units = context.layout.columns.unit[at]
-        order = np.argsort(units, kind="stable")
+        order = units.argsort(kind="stable")
         at, units = at[order], units[order]
-        starts = np.flatnonzero(np.diff(units, prepend=-1))
-        tops = np.maximum.reduceat(scores(strategy.factors(context.moment, at)), starts)
-        for i in np.argsort(tops, kind="stable"):
+        starts = (units != np.concatenate((_NO_UNIT, units[:-1]))).nonzero()[0]
+        tops = np.maximum.reduceat(current_scores(context, strategy, at), starts)
+        for i in tops.argsort(kind="stable"):
             if (unit := int(units[starts[i]])) in context.units and not context.is_protected(unit):
                 best[unit] = float(tops[i])
                 yield unit

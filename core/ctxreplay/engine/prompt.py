@@ -2,7 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ctxreplay.engine.edits import Piece
 from ctxreplay.engine.request import openai_request, sendable
@@ -44,6 +48,20 @@ class Prompt:
     @property
     def fits(self) -> bool:
         return self.limit is None or self.tokens <= self.limit
+
+    @cached_property
+    def edges(self) -> NDArray[np.float64]:
+        """Where each piece starts and the last one ends, from 0 to 1.
+
+        What is in no piece is taken to come first, as system prompts and tools do.
+        """
+        sizes = [self.unlogged + self.framing, *(piece.tokens for piece in self.pieces)]
+        return np.cumsum(sizes, dtype=np.float64) / self.tokens
+
+    @cached_property
+    def depths(self) -> NDArray[np.float64]:
+        """The middle of each piece."""
+        return (self.edges[:-1] + self.edges[1:]) / 2
 
     def to_openai(self) -> dict[str, Any]:
         """The `messages` and `tools` of a Chat Completions request."""

@@ -15,7 +15,8 @@ from ctxreplay.engine.declared import Declared
 from ctxreplay.engine.edits import Drop, Insert, Note, Piece, Restore, Rewrite, Where
 from ctxreplay.engine.moment import Moment
 from ctxreplay.engine.search import Positions, Scores
-from ctxreplay.model import FIXED_KINDS
+from ctxreplay.engine.step import Step
+from ctxreplay.model import FIXED_KINDS, spans
 
 if TYPE_CHECKING:
     from ctxreplay.engine.context import Context
@@ -56,6 +57,15 @@ class Strategy(Declared):
     def factors(self, moment: Moment, at: Positions) -> Factors:
         """The ranking that it acts on. By default a block's place in the conversation so far."""
         return {"order": 100 * (at + 1) / moment.step.horizon}
+
+    @property
+    def has_steady_scores(self) -> bool:
+        """Whether few scores change from one turn to the next, and `rescored` names them."""
+        return False
+
+    def rescored(self, moment: Moment, before: Step) -> Iterable[int]:
+        """At least the blocks whose factors differ from those at the turn before."""
+        return spans.positions(before.seen)
 
     def acts_on(self, piece: Piece) -> bool:
         """Whether it would ever edit this piece, and so ranks it."""

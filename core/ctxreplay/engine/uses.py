@@ -33,8 +33,7 @@ class Uses:
     def until(self, horizon: int, at: Positions) -> tuple[Positions, Positions]:
         """How many messages before `horizon` used each block, and the last that did."""
         with self._lock:
-            for new in range(len(self._last_message), horizon):
-                self._add(new)
+            self._reach(horizon)
             start, stop = self._tallied, self._ends[horizon]
             if stop < start or self._tally.shape[1] < len(self._blocks):
                 self._tally, start = np.zeros((2, 2 * len(self._blocks)), np.int64), 0
@@ -44,6 +43,16 @@ class Uses:
                 np.maximum.at(self._tally[1], used, np.array(self._users[start:stop]))
             self._tallied = stop
             return self._tally[0][at], self._tally[1][at]
+
+    def between(self, earlier: int, horizon: int) -> Sequence[int]:
+        """The blocks that the messages between two horizons used."""
+        with self._lock:
+            self._reach(horizon)
+            return self._used[self._ends[earlier] : self._ends[horizon]]
+
+    def _reach(self, horizon: int) -> None:
+        for new in range(len(self._last_message), horizon):
+            self._add(new)
 
     def _add(self, at: int) -> None:
         block, last = self._blocks[at], self._last_message

@@ -64,12 +64,15 @@ class Ledger(Adding):
 
     def _new_entries(self, context: Context, page: _Page) -> dict[str, _Entry]:
         entries: dict[str, _Entry] = {}
+        phrases = context.layout.shared("phrases")
         for at in context.trimmed:
             block, rest = context.layout.blocks[at], context.pieces.get(at)
             if block.kind not in _SOURCES:
                 continue
             is_users = block.kind is Kind.USER
-            for value, phrase in labelled(block.text, context.layout.lexicon.literals(at)):
+            if at not in phrases:
+                phrases[at] = list(labelled(block.text, context.layout.lexicon.literals(at)))
+            for value, phrase in phrases[at]:
                 held = entries.get(value) or page.entries.get(value)
                 if held and (held.is_users or not is_users):
                     entries[value] = held._replace(at=max(at, held.at))

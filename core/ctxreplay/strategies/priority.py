@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Annotated, ClassVar, Literal
 
@@ -11,6 +11,7 @@ from ctxreplay.engine.edits import Drop
 from ctxreplay.engine.moment import Moment
 from ctxreplay.engine.pressure import drop_lowest
 from ctxreplay.engine.search import Positions
+from ctxreplay.engine.step import Step
 from ctxreplay.engine.strategy import Factors, Trimming
 from ctxreplay.model import Kind
 
@@ -66,6 +67,16 @@ class Priority(Trimming):
             "frequency": np.where(uses > self.frequent_uses, self.frequent_points, repeated),
             "source": np.where(moment.are(Kind.USER, at), self.user_points, 0.0),
         }
+
+    @property
+    def has_steady_scores(self) -> bool:
+        return self.decay == "steps"
+
+    def rescored(self, moment: Moment, before: Step) -> Iterable[int]:
+        if moment.step.goal != before.goal:
+            return super().rescored(moment, before)
+        ages = (self.fresh_seconds, self.recent_seconds, self.older_seconds)
+        return (*moment.used_since(before), *moment.turned_since(before, ages))
 
     @lru_cache(maxsize=64)  # noqa: B019 (a strategy is small, and equal ones share an entry)
     def decay_function(self) -> Decay:

@@ -7,13 +7,14 @@ from pydantic import Field
 
 from ctxreplay.engine.additions import message_tokens
 from ctxreplay.engine.context import Context
-from ctxreplay.engine.edits import Drop, Insert, Note, State
+from ctxreplay.engine.edits import Drop, Insert, Note, Piece, State
+from ctxreplay.engine.layout import Layout
 from ctxreplay.engine.services import Written
 from ctxreplay.engine.shorten import first_words
 from ctxreplay.engine.strategy import Adding, MaxTokens, Trigger, TrimTo
 from ctxreplay.model import Kind
 from ctxreplay.model.phrases import counted
-from ctxreplay.strategies.memory.extractive import summarise
+from ctxreplay.strategies.memory.extractive import Line, lines_of, summarise
 
 _HEADING = "[Summary of the conversation so far]\n"
 _MIN_TOKENS = 24
@@ -153,18 +154,8 @@ class Summary(Adding):
         model = context.services.summariser if self.use_model else None
         written = model(goal, earlier, [p.block for p in pieces], space) if model else None
         if written is None:
-            sources = [
-                (
-                    p.block,
-                    [
-                        v
-                        for v in layout.lexicon.literals(p.at)
-                        if p.state is State.KEPT or v in p.block.text
-                    ],
-                )
-                for p in pieces
-            ]
-            text = summarise(goal, earlier, sources, space, context.count)
+            lines = [line for piece in pieces for line in _lines(layout, piece)]
+            text = summarise(goal, earlier, lines, space, context.count)
             written = Written(text, None, taken, context.count(text))
         written = written._replace(text=first_words(written.text, space, context.count))
         tokens = message_tokens(context, _HEADING + written.text)
@@ -176,3 +167,13 @@ class Summary(Adding):
         if context.memo.get((self, "stalled")) != cause:
             context.memo[self, "stalled"] = cause
             yield Stalled(cause)
+
+
+def _lines(layout: Layout, piece: Piece) -> list[Line]:
+    values = layout.lexicon.literals(piece.at)
+    if piece.state is not State.KEPT:
+        return list(lines_of(piece.block, [v for v in values if v in piece.block.text]))
+    known: dict[int, list[Line]] = layout.shared("summary lines")
+    if piece.at not in known:
+        known[piece.at] = list(lines_of(piece.block, values))
+    return known[piece.at]

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from ctxreplay.analysis.cost import Cost
 from ctxreplay.analysis.needs import find_needs
 from ctxreplay.engine.policy import Policy
-from ctxreplay.engine.prepared import prepare
 from ctxreplay.engine.replay import Replay
 from ctxreplay.engine.strategy import Strategy
 from ctxreplay.model import InputError, Kind, Session
@@ -24,8 +23,6 @@ from ctxreplay.strategies.priority import Priority
 from ctxreplay.strategies.sliding_window import SlidingWindow
 from ctxreplay.strategies.summary import Round, Summary
 from ctxreplay.tokens.calibration import Basis
-from ctxreplay.tokens.counter import TokenCounter
-from ctxreplay.tokens.sizes import measure
 from ctxreplay.tokens.tokenizer import tokenizer
 
 Scores = NDArray[np.float64]
@@ -84,16 +81,15 @@ class _Scorer:
 
     def __init__(self, session: Session, terms: Terms) -> None:
         self._session, self._terms = session, terms
-        # Policies write and cut the same texts over and over.
-        counter = TokenCounter.for_model(session.model)
-        sizes = measure(session, replace(counter, tokenizer=counter.tokenizer.remembering({})))
-        prepare(session, sizes)
         recorded = Replay(session, Policy(baseline="as-recorded"))
         # The log's own prompts were sent, whatever a price list says of the window.
         listed = recorded.limit.tokens and max(recorded.limit.tokens, recorded.tokens.max())
         self._window = terms.window or listed or math.inf
         has_calls = any(block.kind is Kind.TOOL_CALL for block in session.blocks)
-        self._facts = [sizes.basis is Basis.ESTIMATED, has_calls and not _knows_tools(session)]
+        self._facts = [
+            recorded.layout.sizes.basis is Basis.ESTIMATED,
+            has_calls and not _knows_tools(session),
+        ]
         self._peak_room = peak_room(Replay(session, Policy(baseline="keep-all")))
         self._rows: dict[Hashable, list[float]] = {}
 

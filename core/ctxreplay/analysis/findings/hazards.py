@@ -35,12 +35,9 @@ def needed_mid_prompt(seen: Evidence) -> Iterator[Finding]:
     by_turn = [(turn, list(needs)) for turn, needs in groupby(met, key=lambda need: need.turn)]
     for turn, needs in by_turn[:: len(by_turn) // _MAX_TURNS_PLACED + 1]:
         prompt = replay.prompt(turn)
-        ahead, edges = prompt.unlogged, []
-        for piece in prompt.pieces:
-            if not MIDDLE[0] < (ahead + piece.tokens / 2) / prompt.tokens < MIDDLE[1]:
-                edges.append(piece.block.text)
-            ahead += piece.tokens
-        buried += (need for need in needs if not any(need.value in text for text in edges[::-1]))
+        start, stop = prompt.depths.searchsorted(MIDDLE)
+        ends = (*prompt.pieces[:start], *prompt.pieces[stop:])[::-1]
+        buried += (need for need in needs if not any(need.value in p.block.text for p in ends))
     if buried:
         more = " or more" * (len(by_turn) >= _MAX_TURNS_PLACED)
         turns = sorted({need.turn for need in buried})

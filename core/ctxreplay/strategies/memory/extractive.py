@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
 
 from ctxreplay.engine.literals import literals, words
 from ctxreplay.model import Block, Kind
@@ -28,23 +29,34 @@ _DECIDES = re.compile(
 )
 
 
-class _Line(NamedTuple):
+@dataclass(frozen=True)
+class Line:
     heading: str
     text: str
+
+    @cached_property
+    def rank(self) -> int:
+        """The lowest stay longest: first what the user stated."""
+        text = self.text
+        if text.startswith(_USER):
+            return 0 if literals(text) or states_preference(text) or states_fact(text) else 4
+        if self.heading == _DECISIONS:
+            return 1 if literals(text) else 3
+        return 2
 
 
 def summarise(
     goal: str,
     earlier: str,
-    sources: Sequence[tuple[Block, Sequence[str]]],
+    new: Sequence[Line],
     max_tokens: int,
     count: Callable[[str], int],
 ) -> str:
-    """Goal, facts and decisions from an earlier summary and from blocks with their literals."""
-    lines = list(dict.fromkeys([*_parsed(earlier), *(x for s in sources for x in _lines(*s))]))
+    """Goal, facts and decisions from an earlier summary and the lines of new blocks."""
+    lines = list(dict.fromkeys([*_parsed(earlier), *new]))
     lead = f"{_GOAL} {_clipped(goal, min(_LINE_CHARS, max_tokens))}\n" if goal else ""
     free, chosen = max_tokens - count(f"{lead}{_FACTS}\n{_DECISIONS}\n"), set()
-    for i in sorted(range(len(lines)), key=lambda i: _rank(lines[i], i)):
+    for i in sorted(range(len(lines)), key=lambda i: (lines[i].rank, -i)):
         if len(lines[i].text) < 8 * free and (tokens := count(f"- {lines[i].text}\n")) <= free:
             chosen.add(i)
             free -= tokens
@@ -54,38 +66,27 @@ def summarise(
     return lead.rstrip()
 
 
-def _rank(line: _Line, order: int) -> tuple[int, int]:
-    """What the user stated stays longest. Among equals, the newest does."""
-    text = line.text
-    if text.startswith(_USER):
-        is_stated = literals(text) or states_preference(text) or states_fact(text)
-        return (0 if is_stated else 4), -order
-    if line.heading == _DECISIONS:
-        return (1 if literals(text) else 3), -order
-    return 2, -order
-
-
-def _parsed(summary: str) -> Iterator[_Line]:
+def _parsed(summary: str) -> Iterator[Line]:
     heading = _FACTS
     for line in map(str.strip, summary.splitlines()):
         if line in (_FACTS, _DECISIONS):
             heading = line
         elif line and not line.startswith(_GOAL):
-            yield _Line(heading, line.removeprefix("- "))
+            yield Line(heading, line.removeprefix("- "))
 
 
-def _lines(block: Block, values: Sequence[str]) -> Iterator[_Line]:
+def lines_of(block: Block, values: Sequence[str]) -> Iterator[Line]:
     if block.kind is Kind.USER:
         for sentence in sentences(block.text):
             if _says_something(sentence) or any(value in sentence for value in values):
                 speaker = f"({block.speaker}) " if block.speaker else ""
-                yield from (_Line(_FACTS, _USER + speaker + part) for part in _quoted(sentence))
+                yield from (Line(_FACTS, _USER + speaker + part) for part in _quoted(sentence))
     elif block.kind is Kind.ASSISTANT and _DECIDES.search(block.text):
         for sentence in islice(filter(_DECIDES.search, sentences(block.text)), 2):
-            yield _Line(_DECISIONS, _AGENT + _clipped(sentence, _LINE_CHARS))
+            yield Line(_DECISIONS, _AGENT + _clipped(sentence, _LINE_CHARS))
     elif block.kind in (Kind.TOOL_RESULT, Kind.DOCUMENT, Kind.SUMMARY) and values:
         phrases = [phrase for _, phrase in islice(labelled(block.text, values), _VALUES_PER_RESULT)]
-        yield _Line(_FACTS, f"{block.tool or block.label}: {'; '.join(phrases)}")
+        yield Line(_FACTS, f"{block.tool or block.label}: {'; '.join(phrases)}")
 
 
 def _says_something(sentence: str) -> bool:
