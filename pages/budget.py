@@ -34,7 +34,7 @@ with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
 if parts:
     chart.show(
         ranked_bars(parts, whole.tokens),
-        "parts" + "".join(part.name for part in trail),
+        "parts",
         on_data=lambda i: open_part(len(trail), parts[i].name),
     )
     text.quiet("Tokens, share of the prompt, and number of blocks. Click a bar to open it.")

@@ -56,7 +56,7 @@ text.quiet(
     f"have answered. A ledger or summary flatters needs met. {bill_sentence(now.run.bill)}"
 )
 replays = {name: run.replay for name, run in runs.items()}
-chart.with_cursor(sizes_compared(replays), "compared_sizes", now.turn, on_x=turns.go_to)
+chart.show(sizes_compared(replays), "compared_sizes", turns.go_to, turn=now.turn)
 turns.picker(now)
 
 blocks = aligned(list(replays.values()), now.turn)

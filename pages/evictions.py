@@ -28,7 +28,7 @@ if within:
     st.button("All blocks", icon=":material/zoom_out:", on_click=lambda: view.update(rows=""))
 if shown:
     figure = life_bars(shown, unmet=now.run.needs.unmet)
-    chart.with_cursor(figure, f"lives{within}", now.turn, on_data=open_row)
+    chart.show(figure, "lives", on_data=open_row, turn=now.turn)
     text.quiet(
         "A bar runs while its blocks are in the prompt, and is pale where only part of them is. "
         "Click a bar to open its row, or a cross to go to that turn."

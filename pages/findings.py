@@ -29,7 +29,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
 
 st.subheader(text.plain(wording.cost_sentence(run.cost)), anchor=False)
 text.quiet(f"{wording.bill_sentence(run.bill)} The model assumes an ideal prefix cache.")
-chart.with_cursor(cache_use(run.cost), "cache", now.turn, on_x=turns.go_to)
+chart.show(cache_use(run.cost), "cache", turns.go_to, turn=now.turn)
 if breaks := run.cost.breaks:
     st.subheader(f"Where the cache broke: {len(breaks):,}", anchor=False)
     start = next((i for i, one in enumerate(breaks) if one.turn == now.turn), 0)

@@ -54,5 +54,5 @@ if followed is not None:
         st.subheader("Drift across turns", anchor=False)
         text.quiet(block_name(now.session.blocks[followed], now.session.blocks, 70))
         depths = drift(now.replay, followed, now.turn)
-        chart.with_cursor(drift_line(depths, curve), "drift", now.turn, on_x=turns.go_to)
+        chart.show(drift_line(depths, curve), "drift", turns.go_to, turn=now.turn)
 blocks.show_chosen(now)

@@ -15,7 +15,7 @@ prompt, turn = now.run.prompt(now.turn), now.session.turn(now.turn)
 
 now.headline(prompt_headline(now.replay, now.turn))
 figure = timeline(now.replay, unmet=now.run.needs.unmet)
-chart.with_cursor(figure, "timeline", now.turn, on_x=lambda x: turns.go_near(now, x))
+chart.show(figure, "timeline", lambda x: turns.go_near(now, x), turn=now.turn)
 findings.show(now, now.run.findings[:3], is_brief=True)
 turns.picker(now)
 if now.turn in now.run.compactions:

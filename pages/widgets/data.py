@@ -15,6 +15,7 @@ from ctxreplay.analysis.verdict import Trace
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.prepared import prepare
 from ctxreplay.model import Session
+from ctxreplay.privacy import mask_fact
 from ctxreplay.run import Run
 from ctxreplay.samples import samples
 from ctxreplay.store import Listing, Store
@@ -61,7 +62,7 @@ def session(id: str) -> Session:
 
 def run(session: Session, policy: Policy) -> Run:
     stamp = Store().database.stamp if policy.reaches_out else None
-    return _run(session, policy, (stamp, marks().get(session.id)))
+    return _run(session, policy, tuple(marks().get(session.id, ())), stamp)
 
 
 @st.cache_resource(max_entries=8, show_spinner=False, hash_funcs=_BY_IDENTITY)
@@ -74,7 +75,7 @@ def fact(session: Session, words_or_block: str | int) -> Fact:
     """A fact remembers where it has been looked for."""
     if isinstance(words_or_block, int):
         return Fact.of_block(session.blocks, words_or_block)
-    return run(session, preset("as-recorded")).fact(words_or_block)
+    return Fact.typed(mask_fact(Store(), words_or_block, session))
 
 
 @st.cache_resource(max_entries=16, show_spinner="Tracing…", hash_funcs=_BY_IDENTITY)
@@ -127,8 +128,10 @@ def policy_names() -> list[str]:
 
 
 @st.cache_resource(max_entries=32, show_spinner="Replaying…", hash_funcs=_BY_IDENTITY)
-def _run(session: Session, policy: Policy, stored: object) -> Run:
-    return Run(session, policy)
+def _run(session: Session, policy: Policy, marked: tuple[str, ...], stamp: object) -> Run:
+    made = Run(session, policy)
+    made.must_keep = marked  # which spares each new budget a look into the store
+    return made
 
 
 @st.cache_resource(max_entries=1, show_spinner=False)

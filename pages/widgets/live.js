@@ -7,6 +7,11 @@ function offer(shown, stored) {
   return isSame ? "" : "Show the updated session";
 }
 
+function say(button, words) {
+  if (words !== button.textContent) button.textContent = words;
+  button.toggleAttribute("hidden", !words);
+}
+
 function attach(parent) {
   const holder = parent.appendChild(document.createElement("div"));
   holder.className = "live";
@@ -17,7 +22,7 @@ function attach(parent) {
 // Streamlit calls this again on each run. The button and its one timer outlive the calls.
 export default function ({ data, parentElement, setTriggerValue }) {
   const button = parentElement.querySelector(".live button") ?? attach(parentElement);
-  button.hidden = true;
+  say(button, "");
   button.onclick = () => setTriggerValue("shown", true);
 
   async function poll() {
@@ -29,9 +34,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
       .catch(() => false);
     button.isAsking = false;
     if (button.timer !== timer) return; // the screen has been drawn again meanwhile
-    const words = stored ? offer(data, stored) : "";
-    if (words !== button.textContent) button.textContent = words;
-    button.hidden = !words;
+    say(button, stored ? offer(data, stored) : "");
   }
   clearInterval(button.timer);
   const timer = (button.timer = setInterval(poll, POLL_MILLISECONDS));

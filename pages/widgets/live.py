@@ -5,16 +5,13 @@ not do: one that fires during a slow run brings older widget values with it, whi
 that started that run.
 """
 
-from pathlib import Path
-
-import streamlit as st
-
 from ctxreplay.samples import samples
 from ctxreplay.store import Store
 from ctxreplay.store.growing import sizes
 from pages.widgets import data, view
+from pages.widgets.component import Component
 
-_CSS, _JS = (Path(__file__).with_suffix(end).read_text(encoding="utf-8") for end in (".css", ".js"))
+_LIVE = Component("live", is_isolated=False)
 
 
 def offer() -> None:
@@ -23,8 +20,8 @@ def offer() -> None:
     shown = next((one for one in data.stored() if one.id == id), None)
     if size := shown or (None if id in samples() else sizes(Store().database).get(id)):
         view.update(session=size.id)
-        st.components.v2.component("live", css=_CSS, js=_JS, isolate_styles=False)(
-            key="live",
-            data={"id": size.id, "turns": size.turns, "blocks": size.blocks},
+        _LIVE.show(
+            "live",
+            {"id": size.id, "turns": size.turns, "blocks": size.blocks},
             on_shown_change=lambda: view.update(turn=0),
         )

@@ -31,16 +31,20 @@ function draw(row, pick) {
   return node;
 }
 
+// Only the rows that differ are drawn again, so what the reader has opened stays open.
 export default function ({ data, parentElement, setTriggerValue }) {
-  const list =
-    parentElement.querySelector(".rows") ?? parentElement.appendChild(element("div", "rows"));
-  const drawn = JSON.stringify(data);
-  if (list.drawn === drawn) return; // keeps open what the reader has opened
-  const scrolled = list.drawn ? list.scrollTop : null;
-  list.drawn = drawn;
-  list.className = `rows ${data.look}`;
-  const pick = (value) => setTriggerValue("picked", value);
-  list.replaceChildren(...data.rows.map((row) => draw(row, pick)));
-  const chosen = [...list.querySelectorAll(".chosen")].at(-1);
-  list.scrollTop = scrolled ?? (chosen ? chosen.offsetTop - list.clientHeight / 2 : 0);
+  const known = parentElement.querySelector(".rows");
+  const list = known ?? parentElement.appendChild(element("div", `rows ${data.look}`));
+  list.pick = (value) => setTriggerValue("picked", value);
+  const old = [...list.children];
+  data.rows.forEach((row, i) => {
+    const drawn = JSON.stringify(row);
+    if (old[i]?.drawn === drawn) return;
+    const node = Object.assign(draw(row, (value) => list.pick(value)), { drawn });
+    if (old[i]) old[i].replaceWith(node);
+    else list.append(node);
+  });
+  old.slice(data.rows.length).forEach((node) => node.remove());
+  const chosen = known ? null : [...list.querySelectorAll(".chosen")].at(-1);
+  if (chosen) list.scrollTop = chosen.offsetTop - list.clientHeight / 2;
 }

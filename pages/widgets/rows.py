@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from pages.widgets.component import Component
+
 _Item = TypeVar("_Item")
 _MAX_BODY_CHARS = 30_000
-_CSS, _JS = (Path(__file__).with_suffix(end).read_text(encoding="utf-8") for end in (".css", ".js"))
+_ROWS = Component("rows")
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,9 @@ def show(
     holder, page = paged(items, key, per_page, start_at)
     shown = [as_row(item) for item in page]
     with holder:
-        st.components.v2.component("rows", css=_CSS, js=_JS)(
-            key=key,
-            data={"look": look, "rows": [vars(r) | {"body": _bounded(r.body)} for r in shown]},
+        _ROWS.show(
+            key,
+            {"look": look, "rows": [vars(r) | {"body": _bounded(r.body)} for r in shown]},
             on_picked_change=lambda: _report(key, on_pick),
         )
 

@@ -40,7 +40,7 @@ def picker(scene: Scene) -> None:
             "Jump to",
             list(jumps),
             key="jump",
-            on_click=lambda: go_to(jumps[st.session_state["jump"]]),
+            on_click=lambda: go_to(jumps[st.session_state["jump"]] or _next_finding(scene)),
         )
 
 
@@ -56,17 +56,24 @@ def _find(scene: Scene, chosen: int | str) -> None:
         st.toast("No turn's request or tool holds those words.")
 
 
-def _jumps(scene: Scene) -> dict[str, int]:
-    marks, jumps = landmarks(scene.replay), {}
+def _jumps(scene: Scene) -> dict[str, int | None]:
+    marks, jumps = landmarks(scene.replay), dict[str, int | None]()
     for name, turns in (
         ("eviction", marks.evictions),
         ("compaction", marks.compactions),
         ("overflow", marks.overflows),
-        ("finding", sorted({turn for finding in scene.run.findings for turn in finding.turns})),
     ):
         if later := [turn for turn in turns if turn > scene.turn]:
             jumps[f"Next {name} (turn {later[0]})"] = later[0]
         elif turns:
             jumps[f"First {name} (turn {turns[0]})"] = turns[0]
     ends = {"First turn": 1, "Last turn": len(scene.session.turns)}
-    return jumps | {f"Peak (turn {marks.peak})": marks.peak} | ends
+    return {**jumps, "Next finding": None, f"Peak (turn {marks.peak})": marks.peak, **ends}
+
+
+def _next_finding(scene: Scene) -> int:
+    """Looked for only when it is asked for, since most screens need no findings."""
+    turns = {turn for finding in scene.run.findings for turn in finding.turns}
+    if not turns:
+        st.toast("There are no findings.")
+    return min(turns, key=lambda turn: (turn <= scene.turn, turn), default=scene.turn)

@@ -37,7 +37,6 @@ SHADE = "rgba(125,133,144,0.14)"
 MAX_BARS = 80
 _MAX_POINTS = 300
 
-_UNDIMMED = {"marker": {"opacity": 1}}
 _AXIS = {"automargin": True, "zeroline": False, "fixedrange": True}
 
 
@@ -67,8 +66,7 @@ def figure(traces: Sequence[Trace], height: int, **layout: Any) -> Figure:
         "template": "none",
         "dragmode": False,
     }
-    undimmed = {"selected": _UNDIMMED, "unselected": _UNDIMMED}
-    return go.Figure([undimmed | trace for trace in traces], defaults | layout)
+    return go.Figure(list(traces), defaults | layout)
 
 
 def _left_margin(axis: dict[str, Any]) -> int:

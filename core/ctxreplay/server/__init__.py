@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ctxreplay.model import InputError
-from ctxreplay.server import growth, memory
+from ctxreplay.server import growth, memory, plotting
 from ctxreplay.server.guard import Guard
 from ctxreplay.server.replies import RETRY, refusal
 from ctxreplay.server.settings import Settings
@@ -35,6 +35,7 @@ def routes(settings: Settings) -> list[Route]:
         _route("POST", "/api/v1/memory/export", partial(memory.export, store)),
         _route("POST", "/api/v1/memory/delete", partial(memory.delete, store)),
         _route("GET", "/api/v1/sessions/size", partial(growth.size, store)),
+        _route("GET", plotting.SCRIPT_PATH, plotting.script),
     ]
 
 

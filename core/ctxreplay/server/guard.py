@@ -43,7 +43,7 @@ class Guard:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
-                if not scope["path"].startswith("/static/"):
+                if not scope["path"].startswith(("/static/", "/assets/")):
                     headers["cache-control"] = "no-store"
             await send(message)
 

@@ -1,0 +1,58 @@
+const CONFIG = { displayModeBar: false };
+
+function attach(parent) {
+  const holder = parent.appendChild(document.createElement("div"));
+  holder.className = "chart";
+  holder.plot = holder.appendChild(document.createElement("div"));
+  holder.cursor = holder.appendChild(document.createElement("div"));
+  holder.cursor.className = "cursor";
+  holder.drawing = Promise.resolve();
+  new ResizeObserver(() => refresh(holder)).observe(holder);
+  return holder;
+}
+
+function themed(layout, style) {
+  const [ink, paper, font] = ["text-color", "background-color", "font"].map((name) =>
+    style.getPropertyValue(`--st-${name}`),
+  );
+  const axis = { gridcolor: "rgba(125,133,144,0.2)", showline: false };
+  return {
+    ...layout,
+    template: { layout: { xaxis: axis, yaxis: axis } },
+    paper_bgcolor: "rgba(0,0,0,0)",
+    plot_bgcolor: "rgba(0,0,0,0)",
+    font: { color: ink, family: font, size: 12 },
+    hoverlabel: { ...layout.hoverlabel, bgcolor: paper, bordercolor: "#7D8590", font: { color: ink, family: font } },
+  };
+}
+
+async function draw(holder) {
+  const { plot, cursor, shown } = holder;
+  if (!window.Plotly) await import(new URL(shown.library, location.origin));
+  const [width, style] = [holder.clientWidth, getComputedStyle(holder)];
+  if (!width) return; // it is in a closed tab, or has left the page
+  const drawn = `${width} ${style.color} ${shown.figure}`;
+  if (holder.drawn !== drawn) {
+    const { data, layout } = JSON.parse(shown.figure);
+    await Plotly.react(plot, data, { ...themed(layout, style), width }, CONFIG);
+    if (!holder.drawn) plot.on("plotly_click", ({ points }) => holder.report(points[0]));
+    holder.drawn = drawn;
+  }
+  const area = plot.querySelector(".nsewdrag");
+  if (shown.cursor === null || !area) return;
+  const [x, y, across, height] = ["x", "y", "width", "height"].map((n) => +area.getAttribute(n));
+  cursor.style.cssText = `left: ${x + shown.cursor * across}px; top: ${y}px; height: ${height}px`;
+}
+
+function refresh(holder) {
+  holder.drawing = holder.drawing.then(() => draw(holder)).catch(console.error);
+}
+
+export default function ({ data, parentElement, setTriggerValue }) {
+  const holder = parentElement.querySelector(".chart") ?? attach(parentElement);
+  holder.style.minHeight = `${data.height}px`;
+  holder.shown = data;
+  holder.report = ({ x, customdata }) =>
+    data.is_clickable && setTriggerValue("clicked", { x, customdata: customdata ?? [] });
+  refresh(holder);
+}
