@@ -22,19 +22,17 @@ if strategies:
     plotted = asked or [blocks[at].id for at in ageing.telling_blocks(now.replay)]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.subheader(f"Score against age, under {strategy.kind}", anchor=False)
-        with st.popover("Choose blocks"):
-            st.multiselect(
-                "Blocks",
-                list(positions),
-                format_func=lambda id: (
-                    f"{positions[id] + 1}. {block_name(blocks[positions[id]], blocks)}"
-                ),
-                max_selections=6,
-                width=520,
-                **view.bound(
-                    "plotted", plotted[:6], lambda ids: view.update(plotted=" ".join(ids))
-                ),
-            )
+        chooser = st.popover("Choose blocks", key="chooser", on_change="rerun")
+    if chooser.open:  # naming every block of a long session takes a while
+        names = {id: f"{at + 1}. {block_name(blocks[at], blocks)}" for id, at in positions.items()}
+        chooser.multiselect(
+            "Blocks",
+            list(names),
+            format_func=names.__getitem__,
+            max_selections=6,
+            width=520,
+            **view.bound("plotted", plotted[:6], lambda ids: view.update(plotted=" ".join(ids))),
+        )
     if plotted:
         unit = ageing.age_unit(now.replay, decay)
         lines = ageing.score_lines(

@@ -1,7 +1,7 @@
 """Widgets made from a declaration's fields, bounds and descriptions."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import streamlit as st
@@ -9,7 +9,7 @@ import streamlit as st
 from ctxreplay.engine.declared import Declared
 from pages.widgets import view
 
-_COLUMNS = 3
+_WIDTH = 150
 
 
 def fields(
@@ -20,16 +20,18 @@ def fields(
     suggestions: Sequence[str] = (),
 ) -> None:
     """One widget for each named field, or for all. A change reports the name and the value."""
-    schemas = type(held).model_json_schema()["properties"]
-    names = names or [name for name in schemas if name != "kind"]
-    for start in range(0, len(names), _COLUMNS):
-        columns = st.columns(_COLUMNS, vertical_alignment="bottom")
-        for name, column in zip(names[start:], columns, strict=False):
+    schemas = _schemas(type(held))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        for name in names or [name for name in schemas if name != "kind"]:
             value = getattr(held, name)
             shown = list(value) if isinstance(value, tuple) else value
-            with column:
-                bound = view.bound(f"{key}_{name}", shown, partial(on_change, name))
-                _widget(name, schemas[name], shown, suggestions, bound)
+            bound = view.bound(f"{key}_{name}", shown, partial(on_change, name))
+            _widget(name, schemas[name], shown, suggestions, bound | {"width": _WIDTH})
+
+
+@cache
+def _schemas(declared: type[Declared]) -> dict[str, Any]:
+    return dict(declared.model_json_schema()["properties"])
 
 
 def _widget(

@@ -13,6 +13,7 @@ from ctxreplay.strategies.policy_file import as_table, policy_from
 from pages.widgets import declared, text, view, what_if
 
 _SIZES = ("total", "window", "room")
+_FEW_FIELDS = 7
 
 
 def strategies(policy: Policy, tools: list[str]) -> None:
@@ -42,8 +43,10 @@ def strategies(policy: Policy, tools: list[str]) -> None:
                         args=change,
                     )
             text.quiet((inspect.getdoc(strategy) or "").split("\n\n")[0])
-            with st.expander("Settings", expanded=len(tables) == 1):
-                declared.fields(strategy, f"{i}_{strategy.kind}", partial(set_field, i), (), tools)
+            key, is_short = f"{i}_{strategy.kind}", len(type(strategy).model_fields) <= _FEW_FIELDS
+            with st.expander("Settings", is_short, key=key, on_change="rerun") as settings:
+                if settings.open:
+                    declared.fields(strategy, key, partial(set_field, i), (), tools)
     st.menu_button(
         "Add a strategy",
         list(STRATEGIES),

@@ -49,6 +49,8 @@ _CSS = """<style>
 [data-testid="stMainBlockContainer"] { padding: 4.2rem 2.5rem 4rem; max-width: 1500px; }
 [data-testid="stSidebarHeader"] { margin-bottom: 0.5rem; }
 .st-key-screens { border-bottom: 1px solid rgba(125, 133, 144, 0.3); padding-bottom: 0.3rem; }
+/* Fading while a replay runs would flicker at each move of a slider, and take a core from it. */
+[data-stale="true"] { transition: opacity 0s 1.5s !important; }
 .headline { font-size: 1.3rem; font-weight: 600; line-height: 1.35; margin: 0; }
 .quiet { font-size: 0.875rem; opacity: 0.7; margin: 0; }
 .headline, .quiet { overflow-wrap: anywhere; }

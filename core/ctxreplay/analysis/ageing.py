@@ -14,7 +14,7 @@ from ctxreplay.analysis.ranking import ranking_strategies
 from ctxreplay.engine.decay import Decay
 from ctxreplay.engine.replay import Replay
 from ctxreplay.engine.strategy import Strategy, positions, scores
-from ctxreplay.model import FIXED_KINDS, Kind, Section
+from ctxreplay.model import FIXED_KINDS, Kind, Section, spans
 from ctxreplay.model.phrases import counted, duration
 from ctxreplay.strategies.recall import decay_at
 
@@ -98,21 +98,32 @@ def score_lines(
 ) -> list[ScoreLine]:
     """Each block's score from its arrival on, also after it has left."""
     evictions, lines = first_evictions(replay), []
+    known = replay.layout.shared((strategy, replay.policy.seconds_per_turn, unit))
     for at in blocks:
-        piece = replay.layout.pieces[at]
-        holding = [s for s in replay.layout.steps if any(a <= at < b for a, b in s.seen)]
-        turns = [step.turn.number for step in holding if step.lane == holding[0].lane]
-        left = evictions[at].turn if at in evictions else None
-        # Scores change fastest while a block is young, so the points thin out with age.
-        picks = np.geomspace(1, len(turns), _MAX_POINTS).round().astype(int)
-        turns = sorted({turns[i - 1] for i in picks} | ({left} if left else set()))
-        moments = [replay.moment(turn) for turn in turns]
-        one = positions([piece])
-        ages = [(m.turns_old if unit == "turns" else m.seconds_old)(one).item() for m in moments]
-        points = [scores(strategy.factors(moment, one)).item() for moment in moments]
+        piece, left = replay.layout.pieces[at], evictions[at].turn if at in evictions else None
+        if at not in known or replay.policy.reaches_out:
+            known[at] = [_point(replay, strategy, at, turn, unit) for turn in _life(replay, at)]
+        leaving = [_point(replay, strategy, at, left, unit)] if left else []
+        turns, ages, points = map(list, zip(*sorted({*known[at], *leaving}), strict=True))
         name = block_name(piece.block, replay.session.blocks, 44)
         lines.append(ScoreLine(name, turns, ages, points, left))
     return lines
+
+
+def _life(replay: Replay, at: int) -> list[int]:
+    """Scores change fastest while a block is young, so the turns thin out with age."""
+    holding = [step for step in replay.layout.steps if spans.holds(step.seen, at)]
+    turns = [step.turn.number for step in holding if step.lane == holding[0].lane]
+    picks = np.geomspace(1, len(turns), _MAX_POINTS).round().astype(int)
+    return [turns[i - 1] for i in np.unique(picks)]
+
+
+def _point(
+    replay: Replay, strategy: Strategy, at: int, turn: int, unit: Unit
+) -> tuple[int, float, float]:
+    moment, one = replay.moment(turn), np.array([at])
+    age = (moment.turns_old if unit == "turns" else moment.seconds_old)(one)
+    return turn, age.item(), scores(strategy.factors(moment, one)).item()
 
 
 def survival(replay: Replay) -> dict[str, NDArray[np.float64]]:
@@ -122,16 +133,18 @@ def survival(replay: Replay) -> dict[str, NDArray[np.float64]]:
     """
     layout, evictions = replay.layout, first_evictions(replay)
     last = max(step.depth for step in layout.steps)
-    tallies: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros((2, last + 1)))
+    by_name: dict[str, list[tuple[int, int, bool]]] = defaultdict(list)
     for at in scored_blocks(replay):
-        piece = layout.pieces[at]
-        until = replay.step(evictions[at].turn).depth if at in evictions else last
-        for name in ("all", piece.section):
-            age = max(0, until - layout.born[at])
-            tallies[name][:, age] += (piece.tokens, piece.tokens * (at in evictions))
+        piece, event = layout.pieces[at], evictions.get(at)
+        until = layout.steps[event.turn - 1].depth if event else last
+        fate = max(0, until - layout.born[at]), piece.tokens, event is not None
+        by_name["all"].append(fate)
+        by_name[piece.section].append(fate)
     shares = {}
-    for name, (seen_until, lost) in tallies.items():
-        at_risk = seen_until[::-1].cumsum()[::-1]
+    for name, fates in by_name.items():
+        ages, tokens, is_lost = np.array(fates).T
+        at_risk = np.bincount(ages, tokens)[::-1].cumsum()[::-1]
+        lost = np.bincount(ages, tokens * is_lost)
         shares[name] = np.cumprod(1 - lost[at_risk > 0] / at_risk[at_risk > 0])
     return shares
 

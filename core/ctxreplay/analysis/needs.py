@@ -157,7 +157,7 @@ def _find_wanted(replay: Replay) -> _Wanted:
 def _first_seen(holders: Sequence[int], step: Step) -> int | None:
     """Other agents and other branches have histories of their own."""
     past = takewhile(lambda at: at < step.horizon, holders)
-    return next((at for at in past if any(start <= at < stop for start, stop in step.seen)), None)
+    return next((at for at in past if spans.holds(step.seen, at)), None)
 
 
 def _marked(replay: Replay, words: str, refused: set[int]) -> Need | None:
@@ -183,6 +183,6 @@ def _tools_left_out(replay: Replay) -> Iterator[Need]:
     for turn in replay.session.turns if tools else ():
         called = {blocks[at].tool for at in spans.positions(turn.reply)}
         for at in tools:
-            is_offered = blocks[at].tool in called and any(a <= at < b for a, b in turn.prompt)
+            is_offered = blocks[at].tool in called and spans.holds(turn.prompt, at)
             if is_offered and replay.layout.pieces[at] not in replay.pieces(turn.number):
                 yield Need(turn.number, blocks[at].tool or "", at, "tool", False, False)

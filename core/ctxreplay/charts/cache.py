@@ -18,12 +18,8 @@ def cache_use(cost: Cost, turn: int | None = None) -> Figure:
     )
     traces = [style.band(name, turns, part, colour) for name, part, colour in parts if part.any()]
     causes = {one.turn: one.cause for one in cost.breaks}
+    texts = [style.literal(causes.get(number, "")) for number in turns.tolist()]
     traces.append(
-        style.points("total", turns, tokens, {"color": "rgba(0,0,0,0)"})
-        | {
-            "showlegend": False,
-            "text": [style.literal(causes.get(number, "")) for number in turns.tolist()],
-        }
-        | {"hovertemplate": "%{y:,}<br>%{text}"}
+        style.total(turns, tokens) | {"text": texts, "hovertemplate": "%{y:,}<br>%{text}"}
     )
     return style.over_turns(traces, len(figures), turn, height=260)

@@ -24,7 +24,7 @@ def score_curves(lines: Sequence[ScoreLine], unit: Unit) -> Figure:
             traces.append(
                 {
                     "type": "scatter",
-                    "mode": "lines+markers",
+                    "mode": "lines" if len(line.turns) > 1 else "markers",
                     "name": style.literal(line.name),
                     "legendgroup": colour,
                     "showlegend": dash == "solid",
@@ -35,11 +35,13 @@ def score_curves(lines: Sequence[ScoreLine], unit: Unit) -> Figure:
                         "dash": dash,
                         "width": 2.5 if dash == "solid" else 1.5,
                     },
-                    "marker": {"symbol": "x", "size": [11 * (t == line.evicted_at) for t in turns]},
                     "customdata": [[turn] for turn in turns],
                     "hovertemplate": "turn %{customdata[0]:,}: %{y:.3~g}",
                 }
             )
+        if line.evicted_at:
+            cross = {"mode": "markers", "marker": {"symbol": "x", "size": 11, "color": colour}}
+            traces.append(traces[-1] | cross | {"x": traces[-1]["x"][:1]})
     return style.figure(
         traces,
         height=340,

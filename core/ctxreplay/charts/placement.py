@@ -64,15 +64,10 @@ def strip(placement: Placement, blocks: Sequence[Block], unmet: Sequence[Need] =
 def drift_line(depths: NDArray[np.float64], curve: Curve) -> Figure:
     low, high = curve.trough
     turns = style.thinned(np.arange(1, len(depths) + 1), np.nan_to_num(depths))
-    line = {
-        "type": "scatter",
-        "x": turns,
-        "y": depths[turns - 1],
-        "mode": "lines+markers",
-        "line": {"color": style.SERIES[0]},
-        "marker": {"size": 5 if len(depths) < 100 else 1},
-        "hovertemplate": "turn %{x}: %{y:.0%}<extra></extra>",
-    }
+    line = style.line("depth", turns, depths[turns - 1], style.SERIES[0])
+    line["hovertemplate"] = "turn %{x}: %{y:.0%}<extra></extra>"
+    if np.isfinite(line["y"]).sum() <= style.MAX_BARS:  # one turn alone would draw no line
+        line |= {"mode": "lines+markers", "marker": {"size": 5}}
     return style.figure(
         [line],
         height=220,

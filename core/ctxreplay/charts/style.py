@@ -101,9 +101,9 @@ def turns_axis(turns: int) -> dict[str, Any]:
     } | whole
 
 
-def vertical_line(x: float, colour: str = INK, dash: str = "solid") -> dict[str, Any]:
-    line = {"color": colour, "width": 1.5, "dash": dash}
-    return {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1, "line": line}
+def vertical_line(x: float, dash: str = "solid") -> dict[str, Any]:
+    look = {"color": INK, "width": 1.5, "dash": dash}
+    return {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1, "line": look}
 
 
 def note(text: str, **position: Any) -> dict[str, Any]:
@@ -112,8 +112,8 @@ def note(text: str, **position: Any) -> dict[str, Any]:
 
 def horizontal_line(y: float) -> dict[str, Any]:
     """A limit."""
-    line = {"color": ALERT, "width": 1.5, "dash": "dash"}
-    return {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y, "line": line}
+    look = {"color": ALERT, "width": 1.5, "dash": "dash"}
+    return {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y, "line": look}
 
 
 def thinned(turns: Any, sizes: Any, most: int = _MAX_POINTS) -> Any:
@@ -134,9 +134,20 @@ def band(name: str, turns: Any, tokens: Any, colour: str) -> Trace:
 
 
 def points(name: str, turns: Any, tokens: Any, marker: dict[str, Any]) -> Trace:
-    """Markers, which also catch the clicks that areas ignore."""
     shape = {"type": "scatter", "mode": "markers", "marker": marker, "hovertemplate": "%{y:,}"}
     return shape | {"name": name, "x": turns, "y": tokens}
+
+
+def line(name: str, turns: Any, values: Any, colour: str) -> Trace:
+    """Markers only while they can be told apart: a browser is slow to draw them."""
+    shape = {"type": "scatter", "mode": "lines", "line": {"color": colour, "width": 2}}
+    shape |= {"mode": "lines+markers"} if len(turns) <= MAX_BARS else {}
+    return shape | {"name": name, "x": turns, "y": values, "hovertemplate": "%{y:,}"}
+
+
+def total(turns: Any, tokens: Any) -> Trace:
+    """A stack's sum, which shows only on hovering."""
+    return line("total", turns, tokens, "rgba(0,0,0,0)") | {"mode": "lines", "showlegend": False}
 
 
 def over_turns(traces: Sequence[Trace], turns: int, chosen: int | None, height: int) -> Figure:

@@ -12,6 +12,7 @@ from ctxreplay.engine.replay import Replay
 
 _BUDGET_IN_VIEW = 1.5
 """A budget this many times the peak would flatten the chart, so it is not drawn."""
+_MAX_MARKS = 50
 
 
 def timeline(replay: Replay, turn: int | None = None, unmet: Sequence[Need] = ()) -> Figure:
@@ -23,10 +24,7 @@ def timeline(replay: Replay, turn: int | None = None, unmet: Sequence[Need] = ()
         for name, tokens in bands
         if tokens.any()
     ]
-    traces.append(
-        style.points("total", turns, replay.tokens[turns - 1], {"color": "rgba(0,0,0,0)"})
-        | {"showlegend": False}
-    )
+    traces.append(style.total(turns, replay.tokens[turns - 1]))
     billed = {t.number: t.usage.prompt_tokens for t in map(replay.session.turn, turns) if t.usage}
     if billed:
         name = "billed" if replay.policy.follows_log else "billed (as recorded)"
@@ -50,6 +48,6 @@ def timeline(replay: Replay, turn: int | None = None, unmet: Sequence[Need] = ()
         ("compaction", marks.compactions, {"symbol": "diamond", "size": 12, "color": "#AA4499"}),
     ):
         if numbers:
-            shown = style.thinned(numbers, replay.tokens, style.MAX_BARS)
+            shown = style.thinned(numbers, replay.tokens, _MAX_MARKS if count > 200 else count)
             traces.append(style.points(name, shown, replay.tokens[shown - 1], marker))
     return style.over_turns(traces, count, turn, height=320)

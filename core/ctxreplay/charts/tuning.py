@@ -20,8 +20,7 @@ def sizes_compared(replays: Mapping[str, Replay]) -> Figure:
     count = len(next(iter(replays.values())).tokens)
     turns = style.thinned(np.arange(1, count + 1), sum(r.tokens for r in replays.values()))
     traces = [
-        style.points(style.literal(name), turns, replay.tokens[turns - 1], {"size": 1})
-        | {"mode": "lines+markers", "line": {"color": colour, "width": 2}}
+        style.line(style.literal(name), turns, replay.tokens[turns - 1], colour)
         for (name, replay), colour in zip(replays.items(), style.SERIES, strict=False)
     ]
     return style.over_turns(traces, count, None, height=260)

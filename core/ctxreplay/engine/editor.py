@@ -5,7 +5,7 @@ from dataclasses import replace
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop, Edit, Event, Note, Piece, Restore, Rewrite, State
 from ctxreplay.engine.record import Record
-from ctxreplay.model import FIXED_KINDS, Kind, Section
+from ctxreplay.model import FIXED_KINDS, Kind, Section, spans
 
 ENGINE = "engine"
 _TOOLS = Section.TOOLS  # looking up an enum's member is slow enough to matter in the loop
@@ -127,7 +127,7 @@ class Editor:
         layout, step = self.context.layout, self.context.step
         parent = layout.parent(step.turn)
         seen = parent.seen if parent else ()
-        earlier = [at for at in layout.members[unit] if any(a <= at < b for a, b in seen)]
+        earlier = [at for at in layout.members[unit] if spans.holds(seen, at)]
         if earlier and layout.blocks[arriving].kind is Kind.TOOL_RESULT:
             for at in earlier:
                 self._add(layout.pieces[at])

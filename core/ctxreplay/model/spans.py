@@ -11,6 +11,10 @@ def positions(spans: Spans) -> Iterator[int]:
         yield from range(start, stop)
 
 
+def holds(spans: Spans, at: int) -> bool:
+    return any(start <= at < stop for start, stop in spans)
+
+
 def backwards(spans: Spans) -> Iterator[int]:
     for start, stop in reversed(spans):
         yield from range(stop - 1, start - 1, -1)
