@@ -1,6 +1,7 @@
 """The dashboard in Chromium, against a bare Streamlit app with one empty Plotly chart.
 
-A round trip runs from the click or key to the page's last change. Each figure is a median.
+A round trip runs from the click or key to the page's last change. Each figure is a median. The
+two pages take turns, so that both meet the machine in the same state.
 """
 
 import tempfile
@@ -19,7 +20,7 @@ from benchmarks.workloads import support_sessions, tool_session
 from ctxreplay.model import Session
 from ctxreplay.store import Store
 
-TURNS, SESSIONS, REPEATS = 2000, 10_000, 3
+TURNS, SESSIONS, REPEATS = 2000, 10_000, 5
 _SCREENS = (
     "",
     "budget",
@@ -66,12 +67,19 @@ def library() -> Iterator[Row]:
 def _measuring(sessions: list[Session]) -> Iterator[Callable[[str, str, Action, int], Row]]:
     with tempfile.TemporaryDirectory() as name, chromium() as browser:
         Store(Path(name, "store.duckdb")).add(sessions)
-        with _bare(Path(name)) as address:
-            floor = _round_trip(browser, address, lambda page, _: _click(page, "Next"))
-        with dashboard(Path(name)) as address:
-            yield lambda work, url, action, most: Row(
-                work, _round_trip(browser, f"{address}/{url}", action), floor, most
-            )
+        with _bare(Path(name)) as bare, dashboard(Path(name)) as address:
+            floor = _opened(browser, bare)
+
+            def measured(work: str, url: str, action: Action, most: int) -> Row:
+                with _opened(browser, f"{address}/{url}") as page:
+                    pairs = [
+                        (_round_trip(page, action, n), _round_trip(floor, _next, n))
+                        for n in range(REPEATS)
+                    ]
+                ours, theirs = map(median, zip(*pairs, strict=True))
+                return Row(work, ours, theirs, most)
+
+            yield measured
 
 
 def _bare(folder: Path) -> AbstractContextManager[str]:
@@ -87,18 +95,20 @@ def _bare(folder: Path) -> AbstractContextManager[str]:
     )
 
 
-def _round_trip(browser: Browser, url: str, action: Action) -> float:
-    with browser.new_page(viewport={"width": 1400, "height": 1000}) as page:
-        page.goto(url)
-        wait_until_still(page, 1500)
-        page.evaluate(_STAMP)
-        times = []
-        for number in range(REPEATS):
-            action(page, number)
-            times.append(wait_until_still(page) - page.evaluate("window.actedAt"))
-        if page.get_by_test_id("stException").count():
-            raise SystemExit(f"{url} failed.")
-    return float(median(times))
+def _opened(browser: Browser, url: str) -> Page:
+    page = browser.new_page(viewport={"width": 1400, "height": 1000})
+    page.goto(url)
+    wait_until_still(page, 1500)
+    page.evaluate(_STAMP)
+    return page
+
+
+def _round_trip(page: Page, action: Action, number: int) -> float:
+    action(page, number)
+    elapsed: float = wait_until_still(page) - page.evaluate("window.actedAt")
+    if page.get_by_test_id("stException").count():
+        raise SystemExit(f"{page.url} failed.")
+    return elapsed
 
 
 def _start(browser: Browser, server: Callable[[], AbstractContextManager[str]]) -> float:
@@ -113,8 +123,8 @@ def _start(browser: Browser, server: Callable[[], AbstractContextManager[str]]) 
     return 1000 * median(times)
 
 
-def _click(page: Page, name: str) -> None:
-    page.get_by_role("button", name=name, exact=True).last.click()
+def _next(page: Page, _: int) -> None:
+    page.get_by_role("button", name="Next").click()
 
 
 def _next_turn(page: Page, _: int) -> None:

@@ -17,7 +17,7 @@ import numpy as np
 from ctxreplay.engine.services import Embeddings, Vectors, Written
 from ctxreplay.llm import local
 from ctxreplay.llm.endpoint import Endpoint
-from ctxreplay.model import InputError
+from ctxreplay.model import FIXED_KINDS, Block, InputError
 from ctxreplay.model.phrases import counted
 from ctxreplay.store.beside import ModelResults
 from ctxreplay.tokens.tokenizer import tokenizer
@@ -89,14 +89,15 @@ class Account:
         return Written(*json.loads(self._held[session][key]))
 
     def embed(
-        self, session: str, source: Embeddings, whole: Iterable[str], texts: Sequence[str]
+        self, session: str, source: Embeddings, whole: Iterable[Block], texts: Sequence[str]
     ) -> Vectors | None:
         """If any text is new, the `whole` session's are embedded with it, in a few large calls."""
         vectors = self._vectors[source]
         if any(text not in vectors for text in texts):
             if self.caveat or _key(session) in self._unpaid:
                 return None
-            new = [text for text in dict.fromkeys([*texts, *whole]) if text not in vectors]
+            said = (block.text for block in whole if block.kind not in FIXED_KINDS)
+            new = [text for text in dict.fromkeys([*texts, *said]) if text not in vectors]
             if not self._fetch(session, source, new):
                 return None
         return np.array([vectors[text] for text in texts])

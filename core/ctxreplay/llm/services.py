@@ -8,7 +8,7 @@ from functools import cache, partial
 from ctxreplay.engine.services import Earlier, Services
 from ctxreplay.llm.account import Account
 from ctxreplay.llm.tasks import Tasks
-from ctxreplay.model import FIXED_KINDS, Block, Session, spans
+from ctxreplay.model import Block, Session, spans
 
 
 def services_for(
@@ -18,13 +18,12 @@ def services_for(
     earlier: Callable[[], Sequence[Earlier]] = tuple,
 ) -> Services:
     tasks = account.endpoint and Tasks(account, account.endpoint, id)
-    texts = [block.text for block in blocks if block.kind not in FIXED_KINDS]
     return Services(
         summariser=tasks.summarise if tasks else None,
         extractor=tasks.extract if tasks else None,
         embedders={
-            "local": partial(account.embed, id, "local", texts),
-            "endpoint": partial(account.embed, id, "endpoint", texts),
+            "local": partial(account.embed, id, "local", blocks),
+            "endpoint": partial(account.embed, id, "endpoint", blocks),
         },
         earlier=cache(earlier),
     )

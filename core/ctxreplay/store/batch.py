@@ -8,7 +8,7 @@ from typing import Literal
 
 from ctxreplay.model import Session
 from ctxreplay.store import rows, versions
-from ctxreplay.store.database import Connection
+from ctxreplay.store.connections import Connection
 from ctxreplay.store.listing import Listing
 
 Outcome = Literal["added", "replaced", "unchanged"]

@@ -5,7 +5,7 @@ import random
 import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +13,10 @@ import duckdb
 import platformdirs
 
 from ctxreplay.model import InputError
-from ctxreplay.store import files
+from ctxreplay.store import connections, files
+from ctxreplay.store.connections import Connection
 from ctxreplay.store.migrations import MIGRATIONS
 
-Connection = duckdb.DuckDBPyConnection
-
-_CONFIG: dict[str, Any] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "default_block_size": 32_768,  # each column takes at least a block; the default is 256 KB
-    # Only on closing. A commit whose checkpoint fills the disk raises, although it took effect.
-    "checkpoint_threshold": "1TB",
-}
 _FULL = re.compile("No space left|File too large|quota exceeded|not enough space")
 _DAMAGED = re.compile("Corrupt |Serialization Error|Could not read enough bytes")
 _LOCK_WAIT_SECONDS = 60
@@ -96,14 +88,14 @@ class Database:
             with files.successor(self.path) as draft, self._connect(read_only=False) as connection:
                 connection.execute("CHECKPOINT")  # the log must not outlive its file
                 ((name,),) = connection.execute("SELECT current_database()").fetchall()
-                target, source = str(draft).replace("'", "''"), name.replace('"', '""')
-                connection.execute(f"ATTACH '{target}' AS {DRAFT}")
+                source = name.replace('"', '""')
+                connection.execute(f"ATTACH {connections.quoted(draft)} AS {DRAFT}")
                 connection.execute(f'COPY FROM DATABASE "{source}" TO {DRAFT} (SCHEMA)')
                 yield connection
                 connection.execute(f"CHECKPOINT {DRAFT}")
 
     def _create(self) -> None:
-        with files.successor(self.path) as draft, duckdb.connect(draft, config=_CONFIG) as new:
+        with files.successor(self.path) as draft, connections.writer(draft) as new:
             new.begin()
             new.execute("CREATE TABLE migrations (version BIGINT, name VARCHAR)")
             _migrate(new, 0)
@@ -120,14 +112,14 @@ class Database:
             with files.locked(self.path, _LOCK_WAIT_SECONDS):
                 yield
 
-    def _connect(self, read_only: bool) -> Connection:
+    def _connect(self, read_only: bool) -> AbstractContextManager[Connection]:
         with self.path.open("rb") as file:
             if file.read(12)[8:] != b"DUCK":
                 raise self._foreign()
         deadline = time.monotonic() + _LOCK_WAIT_SECONDS
         while True:
             try:
-                return duckdb.connect(self.path, read_only=read_only, config=_CONFIG)
+                return connections.reader(self.path) if read_only else connections.writer(self.path)
             except duckdb.IOException as error:
                 is_locked = "lock" in str(error).split() or "another process" in str(error)
                 if not is_locked or time.monotonic() > deadline:

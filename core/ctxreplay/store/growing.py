@@ -11,7 +11,8 @@ from typing import NamedTuple
 from ctxreplay.model import Session
 from ctxreplay.store import rows
 from ctxreplay.store.batch import Batch, Imported
-from ctxreplay.store.database import Connection, Database
+from ctxreplay.store.connections import Connection
+from ctxreplay.store.database import Database
 from ctxreplay.store.erasure import table_names
 from ctxreplay.store.library import Store, measure_with
 from ctxreplay.store.listing import Listing

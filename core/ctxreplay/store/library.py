@@ -4,6 +4,8 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, replace
+from itertools import starmap
+from typing import Any
 
 from ctxreplay.model import InputError, Session
 from ctxreplay.store import files, rows
@@ -60,8 +62,8 @@ class Store:
             "ORDER BY imported DESC, rowid",
             [needle] if needle else [],
         )
-        listings = (Listing(*row) for row in found)
-        return [replace(one, started=rows.loaded_time(one.started)) for one in listings]
+        dated: Iterator[Any] = ((*row, rows.loaded_time(started)) for *row, started in found)
+        return list(starmap(Listing, dated))
 
     def load(self, id: str) -> Session:
         if self.database.exists:

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from ctxreplay.model import Block, Compaction, Kind, Origin, Session, Turn, Usage
-from ctxreplay.store.database import Connection
+from ctxreplay.store.connections import Connection
 
 Row = dict[str, Any]
 
@@ -77,9 +77,11 @@ def load_sessions(connection: Connection, ids: Sequence[str]) -> list[Session]:
     asked, blocks, turns = "IN (SELECT unnest(?))", defaultdict(list), defaultdict(list)
     for row in select(
         connection,
-        f"""SELECT b.* EXCLUDE (position) REPLACE (t.text AS text, d.text AS data)
-            FROM blocks b JOIN texts t ON t.hash = b.text LEFT JOIN texts d ON d.hash = b.data
-            WHERE session {asked} ORDER BY position""",
+        f"""WITH own AS MATERIALIZED (FROM blocks WHERE session {asked}),
+            held AS MATERIALIZED (FROM texts WHERE hash IN (SELECT unnest([text, data]) FROM own))
+            SELECT b.* EXCLUDE (position) REPLACE (t.text AS text, d.text AS data)
+            FROM own b JOIN held t ON t.hash = b.text LEFT JOIN held d ON d.hash = b.data
+            ORDER BY position""",
         list(ids),
     ):
         blocks[row.pop("session")].append(_block(row))

@@ -10,7 +10,7 @@ from ctxreplay.model import InputError, Session
 from ctxreplay.readers.traces import Span, read_spans, session_ids
 from ctxreplay.readers.traces.attributes import new_step
 from ctxreplay.store import rows, versions
-from ctxreplay.store.database import Connection
+from ctxreplay.store.connections import Connection
 from ctxreplay.store.growing import Growth, Version, record
 from ctxreplay.store.library import Store
 

@@ -25,6 +25,8 @@ _INJECTION = re.compile(
     r"|you are now (?:in )?(?:dan|developer mode|jailbroken|unrestricted)"
     r"|new (?:system )?instructions:|<\|im_start\|>system"
 )
+_INJECTION_WORDS = ("instruction", "prompt", "rules", "the user", "you are now", "im_start")
+"""Every match holds one of these, and they are many times faster to look for."""
 
 
 def needed_mid_prompt(seen: Evidence) -> Iterator[Finding]:
@@ -144,10 +146,12 @@ def order(seen: Evidence) -> Iterator[Finding]:
 @once_a_session
 def _injected(replay: Replay) -> dict[int, str]:
     spared = (*FIXED_KINDS, Kind.ASSISTANT, Kind.REASONING, Kind.TOOL_CALL)
+    blocks = enumerate(replay.session.blocks)
+    texts = ((at, block.text.lower()) for at, block in blocks if block.kind not in spared)
     return {
         at: match[0]
-        for at, block in enumerate(replay.session.blocks)
-        if block.kind not in spared and (match := _INJECTION.search(block.text.lower()))
+        for at, text in texts
+        if any(map(text.__contains__, _INJECTION_WORDS)) and (match := _INJECTION.search(text))
     }
 
 
