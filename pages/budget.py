@@ -4,9 +4,9 @@ import streamlit as st
 
 from ctxreplay.analysis.breakdown import breakdown, breakdown_headline
 from ctxreplay.charts.budget import ranked_bars
-from pages.widgets import allocation, blocks, chart, scene, text, turns, view, what_if
+from pages.widgets import allocation, blocks, chart, sidebar, text, turns, view, what_if
 
-now = scene.current()
+now = sidebar.scene()
 whole = breakdown(now.run.prompt(now.turn), now.session.blocks)
 trail = whole.trail(view.current().part.split("\n"))
 opened, parts = trail[-1], trail[-1].ranked()

@@ -9,9 +9,9 @@ from ctxreplay.charts.tuning import sizes_compared
 from ctxreplay.engine.edits import Piece, State
 from ctxreplay.model.phrases import counted, dollars
 from ctxreplay.run import Run
-from pages.widgets import asking, chart, data, rows, scene, table, text, turns, view, what_if
+from pages.widgets import asking, chart, data, rows, sidebar, table, text, turns, view, what_if
 
-now, names = scene.current(), data.policy_names()
+now, names = sidebar.scene(), data.policy_names()
 own = now.run.policy.name
 usual = ["as-recorded", own, "sliding-window", "coding-agent", "summary"]
 asked = [name for name in view.current().compared.split("\n") if name in (*names, own)]

@@ -5,9 +5,9 @@ import streamlit as st
 from ctxreplay.analysis import ageing
 from ctxreplay.analysis.labels import block_name
 from ctxreplay.charts.decay import decay_functions, score_curves, survival_curves
-from pages.widgets import chart, ranked_by, scene, text, turns, view, what_if
+from pages.widgets import chart, ranked_by, sidebar, text, turns, view, what_if
 
-now = scene.current()
+now = sidebar.scene()
 blocks, strategies = now.session.blocks, ageing.scoring_strategies(now.replay)
 shares = ageing.survival(now.replay)
 now.headline(ageing.survival_headline(shares))

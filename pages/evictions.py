@@ -4,9 +4,9 @@ import streamlit as st
 
 from ctxreplay.analysis.lives import evictions_headline, lives
 from ctxreplay.charts.evictions import life_bars
-from pages.widgets import blocks, chart, memory, scene, text, turns, view, what_if
+from pages.widgets import blocks, chart, memory, sidebar, text, turns, view, what_if
 
-now = scene.current()
+now = sidebar.scene()
 first, _, last = view.current().rows.partition("-")
 within = range(int(first), int(last) + 1) if first.isdecimal() and last.isdecimal() else None
 shown = lives(now.replay, within) or lives(now.replay)

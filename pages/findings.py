@@ -5,9 +5,9 @@ import streamlit as st
 from ctxreplay.analysis import wording
 from ctxreplay.analysis.cost import Break
 from ctxreplay.charts.cache import cache_use
-from pages.widgets import chart, findings, reporting, rows, scene, text, turns
+from pages.widgets import chart, findings, reporting, rows, sidebar, text, turns
 
-now = scene.current()
+now = sidebar.scene()
 run = now.run
 
 

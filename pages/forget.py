@@ -6,9 +6,9 @@ from ctxreplay.analysis.chat import Said
 from ctxreplay.model.phrases import excerpt
 from ctxreplay.store import Store
 from ctxreplay.strategies.policy_file import preset
-from pages.widgets import asking, data, reporting, rows, scene, text, verdict, view, what_if
+from pages.widgets import asking, data, reporting, rows, sidebar, text, verdict, view, what_if
 
-now, chosen = scene.current(), view.current()
+now, chosen = sidebar.scene(), view.current()
 chat, blocks = data.chat(now.session), now.session.blocks
 fact = None
 if any(map(str.isalnum, chosen.fact)):

@@ -7,9 +7,9 @@ from ctxreplay.analysis.labels import block_name
 from ctxreplay.analysis.placement import Placed, drift, placement
 from ctxreplay.charts.placement import drift_line, strip
 from ctxreplay.charts.style import COLOURS
-from pages.widgets import blocks, chart, rows, scene, text, turns, view
+from pages.widgets import blocks, chart, rows, sidebar, text, turns, view
 
-now = scene.current()
+now = sidebar.scene()
 curve = CURVES.get(view.current().curve) or next(iter(CURVES.values()))
 placed = placement(now.replay, now.turn, curve)
 listed = placed.in_trough or placed.important

@@ -8,9 +8,9 @@ from ctxreplay.model import InputError
 from ctxreplay.store import Store
 from ctxreplay.strategies.policy_file import as_toml, parse_policy, presets
 from ctxreplay.strategies.saved import save_policy
-from pages.widgets import chart, data, editor, scene, text, what_if
+from pages.widgets import chart, data, editor, sidebar, text, what_if
 
-now = scene.current()
+now = sidebar.scene()
 policy = now.run.policy
 tools = sorted({block.tool for block in now.session.blocks if block.tool})
 

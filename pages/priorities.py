@@ -5,9 +5,9 @@ import streamlit as st
 from ctxreplay.analysis.ageing import has_clock
 from ctxreplay.analysis.ranking import ranking, ranking_strategies
 from ctxreplay.charts.priorities import around_cut_off
-from pages.widgets import blocks, chart, memory, ranked_by, rows, scene, text, turns, what_if
+from pages.widgets import blocks, chart, memory, ranked_by, rows, sidebar, text, turns, what_if
 
-now = scene.current()
+now = sidebar.scene()
 strategies = ranking_strategies(now.replay)
 if not strategies:
     now.headline(f"Nothing is ranked under {now.run.policy.name}.")

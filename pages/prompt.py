@@ -8,9 +8,9 @@ from ctxreplay.analysis.overview import changes, prompt_headline
 from ctxreplay.charts.timeline import timeline
 from ctxreplay.model import spans
 from ctxreplay.model.phrases import counted
-from pages.widgets import blocks, chart, compaction, findings, memory, scene, text, turns
+from pages.widgets import blocks, chart, compaction, findings, memory, sidebar, text, turns
 
-now = scene.current()
+now = sidebar.scene()
 prompt, turn = now.run.prompt(now.turn), now.session.turn(now.turn)
 
 now.headline(prompt_headline(now.replay, now.turn))

@@ -185,5 +185,4 @@ def replay(
 
 def trace(run: Run, fact: str, turn: int | None = None) -> Trace:
     """What had become of a fact by a turn, by default the last."""
-    number = len(run.session.turns) if turn is None else turn
-    return tracing.trace(run.replay, run.fact(fact), number)
+    return tracing.trace(run.replay, run.fact(fact), run.session.turn_or_last(turn))

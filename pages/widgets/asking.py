@@ -5,6 +5,7 @@ import streamlit as st
 from ctxreplay.llm.asking import MAX_REPLY_TOKENS, ask_again
 from ctxreplay.llm.endpoint import Endpoint
 from ctxreplay.model import InputError, Kind, spans
+from ctxreplay.model.phrases import counted
 from ctxreplay.run import Run
 from pages.widgets import text
 
@@ -23,8 +24,9 @@ def show(runs: dict[str, Run], turn: int) -> None:
     }:
         tokens = sum(prompt.tokens - prompt.unlogged for prompt in unasked.values())
         text.quiet(
-            f"This sends {tokens:,} tokens in {len(unasked)} paid call(s) to {endpoint.chat_model} "
-            f"at {endpoint.host}; each reply has at most {MAX_REPLY_TOKENS:,}."
+            f"This sends {tokens:,} tokens in {counted(len(unasked), 'paid call')} to "
+            f"{endpoint.chat_model} at {endpoint.host}; "
+            f"each reply has at most {MAX_REPLY_TOKENS:,}."
         )
         if not st.button("Send this turn's prompts"):
             return

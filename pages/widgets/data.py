@@ -23,7 +23,7 @@ from ctxreplay.store.surveys import Filter
 from ctxreplay.strategies.policy_file import preset, presets
 from ctxreplay.strategies.saved import saved_policies
 from ctxreplay.tokens.sizes import measure
-from ctxreplay.tuning.scoring import Scores
+from ctxreplay.tuning.table import Scores
 
 Surveyed = dict[str, tuple[float | None, bool, list[str]]]
 _tokens: dict[int, str] = {}

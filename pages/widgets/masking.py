@@ -22,7 +22,7 @@ def choose(label: str, is_on: bool) -> Patterns:
         with st.popover("Your own patterns", disabled=not is_on, type="tertiary"):
             lines = st.text_area(
                 "Also mask these: a name or a regular expression on each line",
-                placeholder="Dana Whitfield\nACC-\\d{6}",
+                placeholder="A customer's name\nACC-\\d{6}",
                 key=f"{label}_patterns",
             )
     if not is_on:

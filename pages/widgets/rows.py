@@ -31,7 +31,7 @@ class Row:
     action: str = ""
     is_chosen: bool = False
     side: str = ""
-    """In a chat, `left` or `right`."""
+    """In a chat, `left`, `right` or `aside`."""
 
 
 def show(
@@ -50,7 +50,7 @@ def show(
     with holder:
         _ROWS.show(
             key,
-            {"look": look, "rows": [vars(r) | {"body": _bounded(r.body)} for r in shown]},
+            {"look": look, "rows": [vars(r) | {"body": bounded(r.body)} for r in shown]},
             on_picked_change=lambda: _report(key, on_pick),
         )
 
@@ -71,6 +71,6 @@ def _report(key: str, on_pick: Callable[[str], object] | None) -> None:
         on_pick(picked)
 
 
-def _bounded(body: str) -> str:
-    rest = len(body) - _MAX_BODY_CHARS
-    return body if rest <= 0 else f"{body[:_MAX_BODY_CHARS]}\n\n[{rest:,} more characters]"
+def bounded(text: str, max_chars: int = _MAX_BODY_CHARS) -> str:
+    rest = len(text) - max_chars
+    return text if rest <= 0 else f"{text[:max_chars]}… [{rest:,} more characters]"

@@ -16,7 +16,7 @@ def test_upload_masked_then_export_and_delete(page, address):
     page.get_by_role("button", name="Your own patterns").click()
     page.get_by_label("Also mask these").fill("Dana")
     page.keyboard.press("Control+Enter")
-    expect(page.locator(".chat .customer .said")).to_contain_text("I am [MASKED_")
+    expect(page.locator(".chat .left .text")).to_contain_text("I am [MASKED_")
     page.keyboard.press("Escape")
     page.get_by_role("button", name="Import 1 session").click()
     page.wait_for_url("**/*session=*")

@@ -5,7 +5,7 @@ import pytest
 
 from ctxreplay import load_policy
 from ctxreplay.tuning.outcome import Hurt, Tuning
-from ctxreplay.tuning.scoring import Score
+from ctxreplay.tuning.table import Score
 from tests.support.sessions import policy
 
 TRIED = [

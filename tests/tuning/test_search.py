@@ -10,7 +10,8 @@ import ctxreplay as cr
 from ctxreplay.tuning import scoring, search, sweep
 from ctxreplay.tuning.candidates import candidates, rooms_for
 from ctxreplay.tuning.export import exported
-from ctxreplay.tuning.scoring import Score, Terms
+from ctxreplay.tuning.scoring import Terms
+from ctxreplay.tuning.table import Score
 from tests.support.generated import generated_session
 from tests.support.orders import order_log
 from tests.support.sessions import call, chat, policy, read_rows, reply, result, user

@@ -70,8 +70,8 @@ class _Tally:
 @click.option("--max-overflows", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--min-needs-met", type=click.FloatRange(0, 1), default=0.0, help="A share, 0 to 1.")
 @options.must_keep
-@click.option("--model", help="The model of logs that name none.")
-@click.option("--tool-tokens", type=click.IntRange(1), help="The size of tools that logs omit.")
+@options.model
+@options.tool_tokens
 @options.db
 @options.as_json
 def check(

@@ -25,7 +25,7 @@ from ctxreplay.strategies.policy_file import as_table
 def trace(run: Run, fact: str, turn: int | None, as_json: bool) -> None:
     """Say what had become of FACT by a turn, and what would have kept it."""
     sought, blocks = run.fact(fact), run.session.blocks
-    found = tracing.trace(run.replay, sought, len(run.session.turns) if turn is None else turn)
+    found = tracing.trace(run.replay, sought, run.session.turn_or_last(turn))
     fixes = smallest_fixes(run.replay, sought, found)
     if as_json:
         print_json(
@@ -60,7 +60,7 @@ def trace(run: Run, fact: str, turn: int | None, as_json: bool) -> None:
 @options.as_json
 def findings(run: Run, turn: int | None, as_json: bool) -> None:
     """List what is wrong or wasteful in SESSION, the worst first."""
-    head = heading(run, len(run.session.turns) if turn is None else turn)
+    head = heading(run, run.session.turn_or_last(turn))
     found = [finding for finding in run.findings if turn is None or turn in finding.turns]
     if as_json:
         blocks = run.session.blocks
@@ -112,7 +112,7 @@ def report(
     """Write one HTML file with the verdict, the findings and the charts. It opens offline."""
     from ctxreplay.report import report_on  # Plotly takes a while to import
 
-    number = len(run.session.turns) if turn is None else turn
+    number = run.session.turn_or_last(turn)
     traced = None if fact is None else run.fact(fact)
     write_file(out, report_on(run, number, traced, data.masker(run.store, mask, patterns)).encode())
     if run.store.digest(run.session.id):

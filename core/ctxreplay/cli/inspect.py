@@ -47,7 +47,7 @@ def replay(run: Run, turn: int | None, as_json: bool) -> None:
 @options.as_json
 def prompt(run: Run, turn: int | None, as_json: bool) -> None:
     """Print one turn's prompt. The JSON holds it as OpenAI `messages` and `tools`."""
-    number = len(run.session.turns) if turn is None else turn
+    number = run.session.turn_or_last(turn)
     shown = run.prompt(number)
     if as_json:
         print_json(heading(run, number) | _turn_facts(run, number) | shown.to_openai())

@@ -27,6 +27,10 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 turn = click.option("--turn", type=int, help="The turn, from 1. Default: the last.")
 tag = click.option("--tag", help="Only the sessions with this tag.")
 must_keep = click.option("--must-keep", multiple=True, help="A fact that may never leave.")
+model = click.option("--model", help="The model of logs that name none.")
+tool_tokens = click.option(
+    "--tool-tokens", type=click.IntRange(1), help="The size of tools that logs leave out."
+)
 
 
 def policy(command: Callable[..., None]) -> Callable[..., None]:

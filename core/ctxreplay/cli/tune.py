@@ -32,8 +32,8 @@ _POSITIVE = click.IntRange(1)
     "--design", "designs", type=click.Choice(list(DESIGNS)), multiple=True, help="Try these only."
 )
 @click.option("--policy", "own", multiple=True, help="Also try this policy, as it is.")
-@click.option("--model", help="The model of logs that name none.")
-@click.option("--tool-tokens", type=_POSITIVE, help="The size of tools that logs leave out.")
+@options.model
+@options.tool_tokens
 @click.option("--monthly", type=_POSITIVE, help="Sessions a month, to project the cost.")
 @click.option("--workers", type=_POSITIVE, help="Local processes. Default: one a core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster instead.")

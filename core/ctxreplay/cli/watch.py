@@ -15,7 +15,7 @@ from ctxreplay.readers import read_file
 from ctxreplay.readers.choices import Choices
 from ctxreplay.readers.unpacking import File, files_at, listed_files
 from ctxreplay.store import Store, versions
-from ctxreplay.store.growing import Growth, Version, record
+from ctxreplay.store.growing import Growth, Version
 
 _PAUSE_SECONDS = 1.0
 
@@ -100,7 +100,7 @@ class Watcher:
         growth = Growth(changed)
         with self._store.database.writing() as connection:
             imported = growth.write(connection, heirs)
-        record(self._store, imported)
+        self._store.log_imports(imported)
         for session, one in zip(changed, imported, strict=True):
             same[session.id] = Version(one.id, digests[session.id])
             say(f"{name}: {one.id} {one.outcome}, {counted(len(session.turns), 'turn')}")

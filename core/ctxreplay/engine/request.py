@@ -1,6 +1,5 @@
 """Blocks as an OpenAI Chat Completions request."""
 
-import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
@@ -9,7 +8,6 @@ from ctxreplay.model import Block, Kind
 from ctxreplay.readers.values import Object, as_object, unpacked
 
 _ROLES = ("system", "developer", "user", "assistant")
-_VALID_NAME = re.compile(r"[\w-]{1,64}", re.ASCII)
 
 
 def sendable(request: dict[str, Any], model: str | None) -> dict[str, Any]:
@@ -66,8 +64,8 @@ def _message(content: list[Block], calls: list[Object], given: Mapping[str, Obje
     message: Object = {"role": role, "content": parts or None}
     if parts and all(part.get("type") == "text" for part in parts):
         message["content"] = "\n\n".join(part["text"] for part in parts)
-    if content and _VALID_NAME.fullmatch(content[0].speaker or ""):
-        message["name"] = content[0].speaker
+    if content and (name := content[0].sent_name):
+        message["name"] = name
     return message | {"tool_calls": calls} if calls else message
 
 

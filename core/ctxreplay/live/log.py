@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ctxreplay.model import Block, InputError, Session, Turn
 from ctxreplay.readers import native
+from ctxreplay.store import files
 
 
 class Log:
@@ -18,7 +19,7 @@ class Log:
         if (self._blocks, self._turns) == (len(blocks), len(turns)):
             return
         try:
-            with open(self._path, "ab", opener=_owner_only) as file:
+            with open(self._path, "ab", opener=files.open_privately) as file:
                 if not file.tell():  # new, or rotated away
                     self._blocks = self._turns = 0
                 if self._turns and file.tell() != self._end:
@@ -36,7 +37,3 @@ class Log:
                 self._blocks, self._turns, self._end = len(blocks), len(turns), file.tell()
         except OSError as error:
             raise InputError(f"Cannot write the log {self._path}: {error.strerror}.") from None
-
-
-def _owner_only(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

@@ -1,5 +1,6 @@
 """The smallest piece of a prompt."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -65,6 +66,12 @@ class Block:
     pixels: tuple[int, int] | None = None
     tokens: int | None = None
     """Its size where the text does not show it, such as billed encrypted reasoning."""
+
+    @property
+    def sent_name(self) -> str | None:
+        """The speaker, if OpenAI's API would take that as a message's `name`."""
+        is_valid = self.speaker and re.fullmatch(r"[\w-]{1,64}", self.speaker, re.ASCII)
+        return self.speaker if is_valid else None
 
     @property
     def label(self) -> str:

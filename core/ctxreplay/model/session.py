@@ -101,6 +101,9 @@ class Session:
         times = (item.time for items in (self.blocks, self.turns) for item in items if item.time)
         return min(times, default=None)
 
+    def turn_or_last(self, number: int | None) -> int:
+        return len(self.turns) if number is None else number
+
     def turn(self, number: int) -> Turn:
         if not 1 <= number <= len(self.turns):
             raise InputError(f"There is no turn {number}: the turns are 1 to {len(self.turns)}.")

@@ -35,6 +35,24 @@ def spanning(members: Iterable[int]) -> Spans:
     return extended((), members)
 
 
+def after(spans: Spans, count: int) -> Spans:
+    """Without its first `count` positions."""
+    runs = []
+    for start, stop in spans:
+        if start + count < stop:
+            runs.append((start + count, stop))
+        count = max(0, count - (stop - start))
+    return tuple(runs)
+
+
+def joined(spans: Spans) -> Spans:
+    """With the runs that meet made one."""
+    runs: list[tuple[int, int]] = []
+    for start, stop in spans:
+        runs.append((runs.pop()[0] if runs and runs[-1][1] == start else start, stop))
+    return tuple(runs)
+
+
 def growth(earlier: Spans, later: Spans) -> list[int]:
     """What `later` adds, if it only makes the last run of `earlier` longer. Else nothing."""
     is_same = earlier and later and earlier[:-1] == later[:-1] and earlier[-1][0] == later[-1][0]

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ctxreplay.model import InputError
-from ctxreplay.privacy.masking import Masker, as_masked
+from ctxreplay.privacy.masking import Masker
+from ctxreplay.privacy.typed import as_masked
 from ctxreplay.readers import native
 from ctxreplay.store import Store, erasure, strays
+from ctxreplay.store.library import not_stored
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ def find_case(store: Store, session: str | None = None, user: str | None = None)
         raise InputError(f"No stored session belongs to the end user {user!r}.")
     if session and erasure.holds(store.database, session):
         return Case("session", erasure.with_descendants(store.database, [session]))
-    raise InputError(f"No stored session has the id {session!r}; `ctxreplay sessions` lists them.")
+    raise not_stored(session)
 
 
 def export(store: Store, case: Case, masker: Masker | None = None) -> Iterator[str]:

@@ -23,8 +23,6 @@ _WORD = re.compile(r"""[^\s"'`\\,;:=&?()\[\]{}<>]*[^\s"'`\\,;:=&?()\[\]{}<>.]"""
 _MADE_ID = re.compile(r"(?:chat-|[bm])[0-9a-f]{8,12}(?:-\d+)?")
 _NOT_TEXT = ("kind", "role", "origin", "format", "model")
 _MAX_JSON_IN_JSON = 8
-_MAX_FACT_SIGNS = 200
-_NUMBERS = ("PHONE", "CARD")
 
 
 class Masker:
@@ -153,36 +151,6 @@ class Masker:
     def _placeholder(self, kind: str, value: str) -> str:
         self.placeholders[kind].add(name := placeholder(self._secret, kind, value))
         return name
-
-
-def mask_fact(store: Store, fact: str, session: Session) -> str:
-    """A typed fact as a masked session has it. For any other session it is unchanged."""
-    return as_masked(store, fact, (block.text for block in session.blocks))
-
-
-def as_masked(store: Store, words: str, texts: Iterable[str]) -> str:
-    """Replaces each stretch of the words whose placeholder is in one of the texts.
-
-    Trying every stretch needs neither the value's context nor the user's patterns, which are not
-    kept: a pattern may be the very name that it hides.
-    """
-    held = {match[0]: match[1] for text in texts for match in PLACEHOLDER.finditer(text)}
-    if not held:
-        return words
-    secret, kinds = store.settings.secret(), set(held.values())
-    signs = list(re.finditer(r"[A-Za-z]+|\d+|\S", words))[:_MAX_FACT_SIGNS]
-    parts: list[str] = []
-    done = 0
-    for i, first in enumerate(signs):
-        for last in reversed(signs[i:] if first.start() >= done else ()):
-            value = words[first.start() : last.end()]
-            is_number = re.fullmatch(r"[\d+(][\W\d]*\d", value)
-            names = (placeholder(secret, k, value) for k in kinds if is_number or k not in _NUMBERS)
-            if name := next(filter(held.__contains__, names), None):
-                parts += words[done : first.start()], name
-                done = last.end()
-                break
-    return "".join((*parts, words[done:]))
 
 
 def _is_json(text: str) -> bool:

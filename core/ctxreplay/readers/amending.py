@@ -72,8 +72,8 @@ def _with_opening(session: Session, message: Message, what: str) -> Session:
 
     def opened(prompt: Spans) -> Spans:
         lead = system_prompt(prompt)
-        rest = _after(prompt, len(lead))
-        return _joined((*shifted(spans.spanning(lead)), (gap, gap + count), *shifted(rest)))
+        rest = spans.after(prompt, len(lead))
+        return spans.joined((*shifted(spans.spanning(lead)), (gap, gap + count), *shifted(rest)))
 
     blocks = [replace(b, call=moved(b.call), rewrites=moved(b.rewrites)) for b in old]
     turns = (
@@ -89,20 +89,3 @@ def _with_opening(session: Session, message: Message, what: str) -> Session:
     return replace(
         session, blocks=(*blocks[:gap], *builder.blocks, *blocks[gap:]), turns=tuple(turns)
     )
-
-
-def _after(held: Spans, count: int) -> Spans:
-    """Without its first `count` positions."""
-    runs = []
-    for start, stop in held:
-        if start + count < stop:
-            runs.append((start + count, stop))
-        count = max(0, count - (stop - start))
-    return tuple(runs)
-
-
-def _joined(held: Spans) -> Spans:
-    runs: list[tuple[int, int]] = []
-    for start, stop in held:
-        runs.append((runs.pop()[0] if runs and runs[-1][1] == start else start, stop))
-    return tuple(runs)

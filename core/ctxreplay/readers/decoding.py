@@ -23,6 +23,8 @@ _OTHER_FILES = (
     (rb"\xd0\xcf\x11\xe0", "it is an old or locked Office file; save it as XLSX, CSV or text"),
     (rb"(?s).{257}ustar(\x00|  \x00)", "it is a tar archive; unpack it, or pack it as a ZIP"),
 )
+SURROGATE = re.compile("[\ud800-\udfff]")
+"""Half of a character, which can be neither stored nor sent."""
 SAMPLE = 8192
 ZIP_MARK = b"PK\x03\x04"
 GUESSED_ENCODING = "The file is not UTF-8; it was read as "

@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 from ctxreplay.model import InputError
 from ctxreplay.readers import limits
 from ctxreplay.readers.choices import Choices, Understood
-from ctxreplay.readers.decoding import GUESSED_ENCODING, ZIP_MARK, decode
+from ctxreplay.readers.decoding import GUESSED_ENCODING, SURROGATE, ZIP_MARK, decode
 from ctxreplay.readers.values import Object
 
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"])')
 _SPACE = re.compile(r"[\s\ufeff]*")
 _DECODER = json.JSONDecoder(strict=False)
@@ -126,7 +125,7 @@ class LogFile:
 
     def _repaired(self, record: Record) -> Record:
         text = json.dumps(record.value, ensure_ascii=False)
-        text, repairs = _SURROGATE.subn("\ufffd", text)
+        text, repairs = SURROGATE.subn("\ufffd", text)
         if not repairs:
             return record
         where = f" at {record.place}" if record.place else ""

@@ -13,7 +13,7 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from ctxreplay import privacy
 from ctxreplay.model import InputError
 from ctxreplay.model.errors import explain
-from ctxreplay.privacy.masking import as_masked
+from ctxreplay.privacy.typed import as_masked
 from ctxreplay.server import bodies
 from ctxreplay.server.replies import JSON, media_type
 from ctxreplay.store import Store, strays

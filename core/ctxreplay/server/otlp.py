@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from starlette.exceptions import HTTPException
 
+from ctxreplay.readers.decoding import SURROGATE
 from ctxreplay.readers.traces import Span, flatten
 from ctxreplay.readers.values import Object, first
 from ctxreplay.server.replies import PROTOBUF
@@ -19,7 +20,6 @@ VALUES = 2_000_000
 """Two bytes can stand for a value that takes hundreds once parsed, so they are counted first."""
 _DEPTH = 100
 _JSON_VALUE = re.compile(rb'(?:"(?:[^"\\]++|\\.)*+"?|[^"{\[,]++)*+(?:[{\[,]|\\?\Z)', re.DOTALL)
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _IDS = re.compile("[0-9a-f]{32} [0-9a-f]{16}")
 _FIXED_BYTES = {1: 8, 5: 4}
 
@@ -62,7 +62,7 @@ def _from_json(body: bytes) -> object:
     if level:
         raise RecursionError
     if re.search(rb"\\u[dD][89a-fA-F]", body):  # half a character cannot be stored
-        return json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+        return json.loads(SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
     return value
 
 

@@ -6,7 +6,6 @@ nor changes it. It holds session ids, and no text, file name or end user's id.
 
 import json
 import logging
-import os
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -17,6 +16,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ctxreplay.model import InputError
+from ctxreplay.store import files
 
 Action = Literal["import", "view", "export", "delete", "retention"]
 
@@ -45,7 +45,7 @@ class Audit:
         lines = "".join(json.dumps(entry) + "\n" for entry in entries).encode()
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with open(self.path, "a+b", opener=_owner_only) as file:
+            with open(self.path, "a+b", opener=files.open_privately) as file:
                 file.seek(max(0, file.tell() - 1))
                 is_torn = file.read(1) not in (b"", b"\n")
                 file.write(b"\n" * is_torn + lines)
@@ -67,7 +67,3 @@ def _parsed(lines: Iterable[bytes]) -> Iterator[Entry]:
     for line in lines:
         with suppress(ValueError, TypeError):  # a line that a crash or a full disk cut short
             yield Entry(**json.loads(line))
-
-
-def _owner_only(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

@@ -73,9 +73,7 @@ class Batch:
         if not self._pending:
             return
         connection, now = self._connection, rows.stored_time(datetime.now(UTC))
-        for table, column in (("sessions", "id"), ("blocks", "session"), ("turns", "session")):
-            query = f"DELETE FROM {table} WHERE {column} IN (SELECT unnest(?))"
-            connection.execute(query, [list(self._pending)])
+        rows.delete_sessions(connection, list(self._pending))
         texts: dict[str, bytes] = {}
         sessions = [session for session, _ in self._pending.values()]
         rows.insert(connection, "blocks", [r for s in sessions for r in rows.block_rows(s, texts)])

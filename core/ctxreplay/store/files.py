@@ -72,6 +72,11 @@ def owner_only() -> Iterator[None]:
         os.umask(previous)
 
 
+def open_privately(path: str, flags: int) -> int:
+    """For `open`: a file that it creates is its owner's alone."""
+    return os.open(path, flags, 0o600)
+
+
 def _sync_folder(folder: Path) -> None:
     with suppress(OSError):  # Windows cannot open a folder
         descriptor = os.open(folder, os.O_RDONLY)

@@ -14,7 +14,7 @@ from ctxreplay.store.batch import Batch, Imported
 from ctxreplay.store.connections import Connection
 from ctxreplay.store.database import Database
 from ctxreplay.store.erasure import table_names
-from ctxreplay.store.library import Store, measure_with
+from ctxreplay.store.library import measure_with
 from ctxreplay.store.listing import Listing
 
 _FORMER_ID = "former-id"
@@ -48,9 +48,7 @@ class Growth:
         query = "SELECT id, digest FROM sessions WHERE id IN (SELECT unnest(?))"
         held = connection.execute(query, [[version.id for version in heirs]]).fetchall()
         gone = {id: heirs[Version(id, digest)] for id, digest in held if (id, digest) in heirs}
-        for table, column in (("sessions", "id"), ("blocks", "session"), ("turns", "session")):
-            query = f"DELETE FROM {table} WHERE {column} IN (SELECT unnest(?))"
-            connection.execute(query, [list(gone)])
+        rows.delete_sessions(connection, list(gone))
         batch = Batch(connection, [session.id for session, _ in self._listed])
         placed = {session.id: batch.place(session, listing) for session, listing in self._listed}
         batch.write(self._counts)
@@ -60,13 +58,6 @@ class Growth:
             if placed[heir].id != id:
                 _rename(connection, id, placed[heir].id)
         return list(placed.values())
-
-
-def record(store: Store, imported: Sequence[Imported]) -> None:
-    """In the audit log, once the transaction is through."""
-    for outcome in ("added", "replaced"):
-        if ids := [one.id for one in imported if one.outcome == outcome]:
-            store.audit.record("import", ids, outcome)
 
 
 def _rename(connection: Connection, old: str, new: str) -> None:

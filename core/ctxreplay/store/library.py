@@ -45,10 +45,14 @@ class Store:
             batch = Batch(connection, [session.id for session in sessions])
             imported = [batch.place(*pair) for pair in zip(sessions, listings, strict=True)]
             batch.write(counts)
+        self.log_imports(imported)
+        return imported
+
+    def log_imports(self, imported: Sequence[Imported]) -> None:
+        """In the audit log, once the transaction is through."""
         for outcome in ("added", "replaced"):
             if ids := [one.id for one in imported if one.outcome == outcome]:
                 self.audit.record("import", ids, outcome)
-        return imported
 
     def listings(self, search: str = "") -> list[Listing]:
         """The latest import first. `search` looks in ids, titles, tags and every message."""
@@ -70,7 +74,7 @@ class Store:
             with self.database.reading() as connection:
                 if session := rows.load_session(connection, id):
                     return session
-        raise InputError(f"No stored session has the id {id!r}; `ctxreplay sessions` lists them.")
+        raise not_stored(id)
 
     def edition(self) -> object:
         """It changes when a session comes, goes or is replaced, and for no other write."""
@@ -106,6 +110,10 @@ class Store:
             [name, session.id],
         )
         return measure_with(session, defaultdict(dict, {name: dict(kept)}))
+
+
+def not_stored(id: str | None) -> InputError:
+    return InputError(f"No stored session has the id {id!r}; `ctxreplay sessions` lists them.")
 
 
 def measure_with(session: Session, counts: dict[str, dict[str, int]]) -> Sizes:

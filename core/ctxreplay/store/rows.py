@@ -68,6 +68,12 @@ def insert(
     connection.unregister("incoming")
 
 
+def delete_sessions(connection: Connection, ids: list[str]) -> None:
+    """To make way for later versions. Their texts stay, and so does what is kept beside them."""
+    for table, column in (("sessions", "id"), ("blocks", "session"), ("turns", "session")):
+        connection.execute(f"DELETE FROM {table} WHERE {column} IN (SELECT unnest(?))", [ids])
+
+
 def load_session(connection: Connection, id: str) -> Session | None:
     return next(iter(load_sessions(connection, [id])), None)
 

@@ -11,7 +11,7 @@ from ctxreplay.readers.traces import Span, read_spans, session_ids
 from ctxreplay.readers.traces.attributes import new_step
 from ctxreplay.store import rows, versions
 from ctxreplay.store.connections import Connection
-from ctxreplay.store.growing import Growth, Version, record
+from ctxreplay.store.growing import Growth, Version
 from ctxreplay.store.library import Store
 
 _SPAN = TypeAdapter(Span)
@@ -79,7 +79,7 @@ def _add(store: Store, arrived: dict[bytes, tuple[str, Span]], faults: Counter[s
             session.id: (one.id, session) for session, one in zip(sessions, imported, strict=True)
         }
         _label(connection, conversations, stored)
-    record(store, imported)
+    store.log_imports(imported)
     return True
 
 

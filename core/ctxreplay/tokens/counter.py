@@ -4,7 +4,6 @@ The framing of a message is charged to its first block, so that a prompt is the 
 and one figure for the request.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -21,7 +20,6 @@ TOOL_PREAMBLE_TOKENS = 82
 """Billed with GPT-5's tools in Chat Completions requests, but not in every traced call."""
 _HIDDEN_IN_CLAUDE_RESULTS = 70
 """Claude's calls and results are billed with ids and markup that no log shows."""
-_SENDABLE_NAME = re.compile(r"[\w-]{1,64}", re.ASCII)
 
 
 class Cost(NamedTuple):
@@ -69,8 +67,8 @@ class TokenCounter:
                 framing = 0  # reasoning may leave alone, so it cannot carry its message's framing
             else:
                 framing, is_opened = MESSAGE_TOKENS, True
-                if block.speaker and _SENDABLE_NAME.fullmatch(block.speaker):
-                    framing += 1 + count(block.speaker)
+                if name := block.sent_name:
+                    framing += 1 + count(name)
             yield Cost(self.content(block), framing)
 
     def _bundled_call(self, call: Block, is_first: bool) -> Cost:

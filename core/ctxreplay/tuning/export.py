@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ctxreplay.privacy import safe_csv
 from ctxreplay.tuning.outcome import Tuning
-from ctxreplay.tuning.scoring import Score
+from ctxreplay.tuning.table import Score
 
 
 def exported(tuning: Tuning, format: Literal["csv", "parquet"]) -> bytes:

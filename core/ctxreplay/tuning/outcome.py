@@ -14,7 +14,7 @@ from ctxreplay.model.phrases import counted, dollars
 from ctxreplay.tuning import choice
 from ctxreplay.tuning.candidates import keeps_verbatim
 from ctxreplay.tuning.choice import BASELINE, HeldOut
-from ctxreplay.tuning.scoring import Score, Scores
+from ctxreplay.tuning.table import Score, Scores
 
 _ENOUGH_SESSIONS = 3
 

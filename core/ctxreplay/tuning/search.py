@@ -13,8 +13,9 @@ from ctxreplay.model import InputError, Session
 from ctxreplay.strategies.policy_file import preset
 from ctxreplay.tuning.candidates import candidates, rooms_for
 from ctxreplay.tuning.outcome import Tuning
-from ctxreplay.tuning.scoring import Scores, Terms, peak_room
+from ctxreplay.tuning.scoring import Terms, peak_room
 from ctxreplay.tuning.sweep import Workers, sweep
+from ctxreplay.tuning.table import Scores
 
 _SAMPLED = 50
 """The rooms to try are sized on this many sessions, the first."""

@@ -13,7 +13,8 @@ from ctxreplay.engine.policy import Policy
 from ctxreplay.model import InputError, Session
 from ctxreplay.store.versions import digest
 from ctxreplay.tokens.tokenizer import tokenizer
-from ctxreplay.tuning.scoring import Scores, Terms, score
+from ctxreplay.tuning.scoring import Terms, score
+from ctxreplay.tuning.table import Scores
 
 IDLE_SECONDS = 30
 """Local workers wait this long for another sweep before they end."""

@@ -1,6 +1,5 @@
 """From the steps of any number of traces to sessions."""
 
-import re
 from collections import defaultdict
 from dataclasses import fields, replace
 from typing import Any, TypeVar
@@ -8,12 +7,12 @@ from typing import Any, TypeVar
 from ctxreplay.model import Block, InputError, Kind, Origin, Session, Turn
 from ctxreplay.model.phrases import counted
 from ctxreplay.readers.calls import Call, thread
+from ctxreplay.readers.decoding import SURROGATE
 from ctxreplay.readers.message import SYSTEM_ROLES, TOOLS_ROLE, with_tools
 from ctxreplay.readers.traces.duplicates import distinct_calls
 from ctxreplay.readers.traces.gaps import content_key, fill_gaps, has_history, restore_call_ids
 from ctxreplay.readers.traces.step import Step, Tree
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _Item = TypeVar("_Item", Block, Turn, Session)
 
 
@@ -121,6 +120,6 @@ def _mended(session: Session) -> Session:
 
 def _whole(item: _Item) -> _Item:
     held = ((field.name, getattr(item, field.name)) for field in fields(item))
-    broken = {k: v for k, v in held if type(v) is str and _SURROGATE.search(v)}
-    mended: dict[str, Any] = {key: _SURROGATE.sub("\ufffd", v) for key, v in broken.items()}
+    broken = {k: v for k, v in held if type(v) is str and SURROGATE.search(v)}
+    mended: dict[str, Any] = {key: SURROGATE.sub("\ufffd", v) for key, v in broken.items()}
     return replace(item, **mended) if mended else item
