@@ -29,7 +29,9 @@ with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
             args=(depth,),
         )
     st.subheader(
-        text.plain(f"{opened.name}: {opened.tokens:,} tokens"), anchor=False, width="content"
+        text.plain(f"{opened.name if trail[1:] else 'The whole prompt'}: {opened.tokens:,} tokens"),
+        anchor=False,
+        width="content",
     )
 if parts:
     chart.show(

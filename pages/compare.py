@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ctxreplay.analysis.comparison import aligned, comparison_headline
+from ctxreplay.analysis.comparison import Aligned, aligned, comparison_headline
 from ctxreplay.analysis.labels import block_name
 from ctxreplay.analysis.wording import bill_sentence
 from ctxreplay.charts.tuning import sizes_compared
@@ -35,9 +35,9 @@ def figures(run: Run) -> dict[str, str]:
     }
 
 
-def held(piece: Piece | None) -> str:
-    if piece is None:
-        return table.GONE
+def held(row: Aligned, piece: Piece | None) -> str:
+    if piece is None:  # what another policy added was never here to go
+        return table.GONE if row.shown.at >= 0 else "–"
     return f"{piece.tokens:,}" if piece.state is State.KEPT else f"{piece.state}, {piece.tokens:,}"
 
 
@@ -51,7 +51,7 @@ st.multiselect(
 )
 columns = [figures(run) for run in runs.values()]
 table.show(["", *runs], ([name, *(column[name] for column in columns)] for name in columns[0]))
-text.quiet(
+text.with_needs(
     "The replies are held fixed, so this shows what was available to the model, not how it would "
     f"have answered. A ledger or summary flatters needs met. {bill_sentence(now.run.bill)}"
 )
@@ -71,7 +71,10 @@ with holder:
     table.show(
         ["tokens of each block", *runs],
         (
-            [block_name(row.shown.block, now.session.blocks, 90), *map(held, row.pieces)]
+            [
+                block_name(row.shown.block, now.session.blocks, 90),
+                *(held(row, p) for p in row.pieces),
+            ]
             for row in page
         ),
     )

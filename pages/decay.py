@@ -20,9 +20,9 @@ if strategies:
     positions = {blocks[at].id: at for at in ageing.scored_blocks(now.replay)}
     asked = [id for id in view.current().plotted.split(" ") if id in positions]
     plotted = asked or [blocks[at].id for at in ageing.telling_blocks(now.replay)]
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.container(horizontal=True, key="beside_heading"):
         st.subheader(f"Score against age, under {strategy.kind}", anchor=False)
-        chooser = st.popover("Choose blocks", key="chooser", on_change="rerun")
+        chooser = st.popover("Choose blocks", type="tertiary", key="chooser", on_change="rerun")
     if chooser.open:  # naming every block of a long session takes a while
         names = {id: f"{at + 1}. {block_name(blocks[at], blocks)}" for id, at in positions.items()}
         chooser.multiselect(
@@ -38,7 +38,7 @@ if strategies:
         lines = ageing.score_lines(
             now.replay, strategy, [positions[id] for id in plotted[:6]], unit
         )
-        chart.show(score_curves(lines, unit), "ages", on_data=turns.go_to)
+        chart.show(score_curves(lines, unit, decay), "ages", on_data=turns.go_to)
         text.quiet(
             "A cross marks where a block left; the dotted line is what it would have scored."
         )

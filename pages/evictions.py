@@ -24,6 +24,7 @@ def open_row(row: int, turn: int | None = None) -> None:
 now.headline(evictions_headline(now.replay))
 if not any(event.is_eviction for event in now.replay.events):
     what_if.offer("Under a smaller budget, this shows what would go first.")
+turns.picker(now)
 if within:
     st.button("All blocks", icon=":material/zoom_out:", on_click=lambda: view.update(rows=""))
 if shown:
@@ -33,7 +34,6 @@ if shown:
         "A bar runs while its blocks are in the prompt, and is pale where only part of them is. "
         "Click a bar to open its row, or a cross to go to that turn."
     )
-turns.picker(now)
 blocks.show_chosen(now)
 memory.summaries(now)
 

@@ -24,7 +24,7 @@ def as_row(one: Break) -> rows.Row:
 now.headline(wording.findings_headline(run.findings))
 findings.show(now, run.findings)
 with st.container(horizontal=True, vertical_alignment="center"):
-    text.quiet(run.needs.sentence)
+    text.with_needs(run.needs.sentence)
     reporting.button(now)
 
 st.subheader(text.plain(wording.cost_sentence(run.cost)), anchor=False)

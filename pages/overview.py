@@ -3,6 +3,7 @@
 import streamlit as st
 
 from ctxreplay.analysis.survey import survey_missing
+from ctxreplay.analysis.wording import FINDING_NAMES
 from ctxreplay.charts.library import section_percentiles
 from ctxreplay.model.phrases import counted, dollars
 from ctxreplay.store import Store
@@ -49,7 +50,10 @@ with right:
     rows.show(
         found,
         lambda row: rows.Row(
-            row[0], figure=f"{row[1]:,} of {counted(len(ids), 'session')}", value=row[2]
+            "",
+            FINDING_NAMES.get(row[0], row[0]),
+            figure=f"{row[1]:,} of {counted(len(ids), 'session')}",
+            value=row[2],
         ),
         "codes",
         open_costliest,

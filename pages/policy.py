@@ -54,13 +54,14 @@ with left:
         with kept:
             editor.pins(policy, tools)
 with right:
-    chart.show(timeline(now.replay), "preview")
+    chart.show(timeline(now.replay).update_layout(showlegend=False, margin_t=8), "preview")
     if not policy.follows_log:
         with (
             st.form("saving", border=False),
             st.container(horizontal=True, vertical_alignment="bottom"),
         ):
-            st.text_input("Name", "" if policy.name in presets() else policy.name, key="name")
+            name = "" if policy.name in presets() else policy.name
+            st.text_input("Save it under a name", name, key="name", placeholder="support-bot")
             st.form_submit_button("Save", type="primary", on_click=save)
         with st.container(horizontal=True):
             st.download_button(

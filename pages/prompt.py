@@ -30,11 +30,11 @@ if prompt.unlogged:
     facts.append(f"{prompt.unlogged:,} tokens are unlogged: billed, but not in the file.")
 if turn.incomplete:
     facts.append("The log holds only part of this request.")
-text.quiet(" ".join([*facts, now.run.needs.sentence]))
+text.with_needs(" ".join([*facts, now.run.needs.sentence]))
 
 left, right = st.columns([3, 2], gap="medium")
 with left:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.container(horizontal=True, key="beside_heading"):
         st.subheader(f"The prompt: {counted(len(prompt.pieces), 'block')}", anchor=False)
         st.download_button(
             "Download as a request",

@@ -14,7 +14,7 @@ if stored:
         text.headline(f"{len(found):,} of {total} match.")
     else:
         text.headline(f"{total}, with {counted(sum(one.turns for one in stored), 'turn')} in all.")
-    words, tag = st.columns([3, 1])
+    words, tag, order = st.columns([4, 1, 1])
     words.text_input(
         "Search",
         placeholder="Search ids, titles and every message",
@@ -29,7 +29,15 @@ if stored:
         tag.selectbox(
             "Tag", tags, index=None, placeholder="Any tag", label_visibility="collapsed", **bound
         )
-    listings.show(found, "stored")
+    first = chosen.order if chosen.order in listings.ORDERS else "latest"
+    order.selectbox(
+        "Order",
+        list(listings.ORDERS),
+        format_func=lambda name: f"{name.capitalize()} first",
+        label_visibility="collapsed",
+        **view.field("order", first),
+    )
+    listings.show(sorted(found, key=listings.ORDERS[first]), "stored")
 else:
     text.headline("You have no sessions yet.")
     st.text("Upload a log, run `ctxreplay import LOG`, or open a sample below.")

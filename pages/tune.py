@@ -9,7 +9,10 @@ from ctxreplay.model.phrases import counted
 from pages.widgets import chart, data, filters, searching, text, tuned, view
 
 with st.sidebar:
-    listings = filters.chosen() if data.stored() else data.sample_listings()
+    listings = data.sample_listings()
+    if data.stored():
+        with st.expander("Which sessions", expanded=filters.are_set()):
+            listings = filters.chosen()
     terms = searching.limits() | searching.assumptions(listings)
 if not listings:
     text.headline("No stored session matches.")

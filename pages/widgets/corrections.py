@@ -15,6 +15,7 @@ from pages.widgets import text, uploads, view
 from pages.widgets.uploads import Upload
 
 _SIDES = dict(zip(CHOSEN_SIDES, ("Customer", "Agent", "Private", "Not a name"), strict=True))
+_UNSIDED = {Side.ACTION: " (read as a tool's results)", Side.SYSTEM: " (read as instructions)"}
 _COLUMNS: dict[Column, str] = {
     "text": "Message",
     "speaker": "Who wrote it",
@@ -67,7 +68,7 @@ def of_speakers(upload: Upload, number: int) -> None:
     is_text = upload.reading.sessions[number].format == "support-text"
     for name, side in list(held[number].items())[:_MAX_SPEAKERS]:
         st.segmented_control(
-            text.plain(name),
+            text.plain(name + _UNSIDED.get(side, "")),
             CHOSEN_SIDES if is_text else CHOSEN_SIDES[:-1],
             format_func=_SIDES.__getitem__,
             **view.bound(

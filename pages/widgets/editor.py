@@ -13,7 +13,7 @@ from ctxreplay.strategies.policy_file import as_table, policy_from
 from pages.widgets import declared, text, view, what_if
 
 _SIZES = ("total", "window", "room")
-_FEW_FIELDS = 7
+_FEW_FIELDS = 12
 
 
 def strategies(policy: Policy, tools: list[str]) -> None:
@@ -43,8 +43,9 @@ def strategies(policy: Policy, tools: list[str]) -> None:
                         args=change,
                     )
             text.quiet((inspect.getdoc(strategy) or "").split("\n\n")[0])
-            key, is_short = f"{i}_{strategy.kind}", len(type(strategy).model_fields) <= _FEW_FIELDS
-            with st.expander("Settings", is_short, key=key, on_change="rerun") as settings:
+            key, is_short = f"{i}_{strategy.kind}", len(vars(strategy)) <= _FEW_FIELDS
+            is_open = is_short and len(tables) == 1
+            with st.expander("Settings", is_open, key=key, on_change="rerun") as settings:
                 if settings.open:
                     declared.fields(strategy, key, partial(set_field, i), (), tools)
     st.menu_button(

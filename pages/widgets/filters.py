@@ -10,6 +10,11 @@ from ctxreplay.store.surveys import Filter
 from pages.widgets import data, view
 
 
+def are_set() -> bool:
+    shown = view.current()
+    return any((shown.tag, shown.model, shown.file, shown.since, shown.until))
+
+
 def chosen() -> list[Listing]:
     """Draws the filters that the library gives something to choose in."""
     stored, shown = data.stored(), view.current()

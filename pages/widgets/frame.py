@@ -51,6 +51,8 @@ _CSS = """<style>
 .st-key-screens { border-bottom: 1px solid rgba(125, 133, 144, 0.3); padding-bottom: 0.3rem; }
 /* Fading while a replay runs would flicker at each move of a slider, and take a core from it. */
 [data-stale="true"] { transition: opacity 0s 1.5s !important; }
+.st-key-beside_heading { padding-top: 0.75rem; }
+.st-key-beside_heading button { min-height: 0; }
 .headline { font-size: 1.3rem; font-weight: 600; line-height: 1.35; margin: 0; }
 .quiet { font-size: 0.875rem; opacity: 0.7; margin: 0; }
 .headline, .quiet { overflow-wrap: anywhere; }

@@ -1,11 +1,17 @@
 """Sessions as rows that open on a click."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ctxreplay.model.phrases import counted, dollars
 from ctxreplay.store import Listing
 from pages.widgets import data, frame, rows, view
 
+ORDERS: dict[str, Callable[[Listing], float]] = {
+    "latest": lambda _: 0,  # as the store lists them
+    "longest": lambda one: -one.turns,
+    "largest": lambda one: -one.peak_tokens,
+    "fullest": lambda one: -(one.peak_fill or 0),
+}
 _PER_PAGE = 25
 
 
@@ -43,7 +49,7 @@ def _under_parents(
 
 
 def _row(one: Listing, children: list[Listing], surveyed: data.Surveyed) -> rows.Row:
-    fill = "" if one.peak_fill is None else f" ({one.peak_fill:.0%} of the window)"
+    fill = f" ({one.peak_fill:.0%} of the window)" if (one.peak_fill or 0) >= 0.01 else ""
     started = f"{one.started:%Y-%m-%d %H:%M}" if one.started else ""
     parent = f"started by {one.parent}" if one.parent else ""
     cost, is_billed, findings = surveyed.get(one.id, (None, False, []))

@@ -33,9 +33,12 @@ function draw(row, pick) {
 
 // Only the rows that differ are drawn again, so what the reader has opened stays open.
 export default function ({ data, parentElement, setTriggerValue }) {
-  const known = parentElement.querySelector(".rows");
-  const list = known ?? parentElement.appendChild(element("div", `rows ${data.look}`));
+  const list =
+    parentElement.querySelector(".rows") ??
+    parentElement.appendChild(element("div", `rows ${data.look}`));
   list.pick = (value) => setTriggerValue("picked", value);
+  const longest = Math.max(0, ...data.rows.map((row) => row.label.length));
+  list.style.setProperty("--label", `${1.2 + 0.85 * Math.min(longest, 18)}ch`);
   const old = [...list.children];
   data.rows.forEach((row, i) => {
     const drawn = JSON.stringify(row);
@@ -45,6 +48,9 @@ export default function ({ data, parentElement, setTriggerValue }) {
     else list.append(node);
   });
   old.slice(data.rows.length).forEach((node) => node.remove());
-  const chosen = known ? null : [...list.querySelectorAll(".chosen")].at(-1);
-  if (chosen) list.scrollTop = chosen.offsetTop - list.clientHeight / 2;
+  const opening = `${data.rows[0]?.label} ${data.rows[0]?.text}`;
+  if (data.look !== "chat" || list.opening === opening) return;
+  list.opening = opening; // another page, or another conversation
+  const chosen = [...list.querySelectorAll(".chosen")].at(-1);
+  list.scrollTop = chosen ? chosen.offsetTop - list.clientHeight / 2 : 0;
 }

@@ -31,10 +31,10 @@ def limits() -> dict[str, Any]:
 
 def assumptions(listings: Sequence[Listing]) -> dict[str, Any]:
     chosen = view.current()
-    with st.expander("What the logs lack", expanded=any(not one.model for one in listings)):
+    with st.expander("What the logs lack", expanded=all(not one.model for one in listings)):
         st.text_input(
             "Model",
-            placeholder="gpt-4o",
+            placeholder="Such as gpt-4o",
             help="For logs that name none.",
             **view.field("priced_as"),
         )

@@ -5,6 +5,12 @@ import re
 
 import streamlit as st
 
+_NEEDS = (
+    "A need is an exact value (an id, a number, a path) that a reply used, and that came from an "
+    "earlier user message or tool result. It is met if the prompt still holds the value. Its "
+    "source is verbatim if that whole message is there too."
+)
+
 
 def headline(sentence: str) -> None:
     st.html(f'<p class="headline">{html.escape(sentence)}</p>')
@@ -12,6 +18,11 @@ def headline(sentence: str) -> None:
 
 def quiet(sentence: str) -> None:
     st.html(f'<p class="quiet">{html.escape(sentence)}</p>')
+
+
+def with_needs(sentence: str) -> None:
+    """A quiet line that speaks of needs, and says on request what those are."""
+    st.caption(plain(sentence), help=_NEEDS)
 
 
 def plain(text: str) -> str:

@@ -19,14 +19,20 @@ def show(tuning: Tuning) -> None:
     def pick(index: object) -> None:
         view.update(candidate=tuning.candidates[int(str(index))].name)
 
-    text.quiet(" ".join([tuning.evidence, *tuning.caveats]))
+    roles: dict[int, list[str]] = {}
+    for role, one in tuning.shortlist.items():
+        roles.setdefault(one.index, []).append(role)
+    text.with_needs(tuning.evidence)
     rows.show(
-        list(tuning.shortlist.items()),
-        lambda pair: _row(tuning, chosen, *pair),
+        list(roles),
+        lambda i: _row(tuning, chosen, ", and ".join(roles[i]), tuning.candidates[i]),
         "shortlist",
         pick,
         look="wrapped",
     )
+    with st.container(gap="xxsmall"):
+        for caveat in tuning.caveats:
+            text.quiet(caveat)
     against, over = st.tabs(["Cost against needs met", "Each strategy over budget"])
     with against:
         chart.show(charts.frontier(tuning, chosen), "frontier", on_data=pick)

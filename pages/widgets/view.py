@@ -28,6 +28,7 @@ class View:
     compared: str = ""
     # The rest is about the library, and outlasts a change of session.
     search: str = ""
+    order: str = ""
     tag: str = ""
     model: str = ""
     file: str = ""

@@ -50,7 +50,7 @@ def test_engineering_saves_a_policy_and_support_finds_out_why_the_bot_forgot(pag
     page.get_by_role("spinbutton", name="keep exchanges").fill("3")
     page.keyboard.press("Enter")
     settle(page)
-    page.get_by_role("textbox", name="Name").fill("Shop bot")
+    page.get_by_role("textbox", name="Save it under a name").fill("Shop bot")
     click(page, "Save")
     expect(page.get_by_text("What if: Shop bot")).to_be_visible()
     strategies = tomllib.loads(downloaded(page, "Download as TOML"))["strategies"]

@@ -5,6 +5,29 @@ from ctxreplay.analysis.findings import Finding
 from ctxreplay.analysis.fixes import Fix
 from ctxreplay.model.phrases import counted, dollars, listed
 
+FINDING_NAMES = {
+    "overflow": "A prompt does not fit",
+    "system-gone": "The system prompt is lost",
+    "unmet-need": "A needed value is lost",
+    "invalid-tool-sequence": "A tool call and its result are parted",
+    "high-fill": "The window is nearly full",
+    "goal-gone": "The goal is lost",
+    "needed-mid-prompt": "A needed value is only mid-prompt",
+    "unexplained-drop": "The bill falls unexplained",
+    "summary-lost-value": "A summary loses a value",
+    "summary-invented-value": "A summary invents a value",
+    "compaction-loop": "Summaries come too often",
+    "stale-value": "An old value stays beside its update",
+    "out-of-order": "Messages are out of order",
+    "injected-instructions": "Data reads like an instruction",
+    "reasoning-after-edit": "Thinking is sent after an edit",
+    "duplicate-content": "The same text is sent twice",
+    "oversized-result": "A tool result is oversized",
+    "unused-tools": "Tools are never called",
+    "cache-breaks": "The cache keeps breaking",
+}
+"""For a list over many sessions, in which no one finding's title would do."""
+
 
 def cost_sentence(cost: Cost) -> str:
     reuse = f"{cost.reuse:.0%} of the prompt tokens read from the cache"

@@ -43,34 +43,35 @@ def allocation_bars(allowances: Sequence[Allowance]) -> Figure:
         "name": "allocated",
         "x": [one.allocated for one in allowances],
         "marker": {"color": style.SHADE, "line": {"color": style.INK, "width": 1}},
-        "width": 0.7,
+        "width": 0.46,
     }
     used = {
         "name": "used",
         "x": [one.used for one in allowances],
         "marker": {"color": [style.COLOURS[one.band] for one in allowances]},
-        "width": 0.4,
+        "width": 0.28,
     }
-    ends = [max(one.used, one.allocated) for one in allowances]
     notes = [
         style.note(
-            f"{one.used:,} of {one.allocated:,}" + ("" if one.binds else " · never binds"),
-            x=end,
-            y=row,
+            f"<b>{one.name}</b>: {one.used:,} of {one.allocated:,}"
+            + ("" if one.binds else " · never binds"),
+            x=0,
+            y=row - 0.25,
             xanchor="left",
-            xshift=6,
+            yanchor="bottom",
+            font={"size": 12},
         )
-        for row, one, end in zip(rows, allowances, ends, strict=True)
+        for row, one in enumerate(allowances)
     ]
+    widest = max(1, *(max(one.used, one.allocated) for one in allowances))
     return style.figure(
         [shared | allocated, shared | used],
-        height=90 + 52 * len(rows),
+        height=60 + 62 * len(rows),
+        margin={"l": 8, "r": 16, "t": 4, "b": 54},
         barmode="overlay",
         showlegend=False,
-        xaxis={
-            "title": "tokens used (solid) and allocated (outline)",
-            "range": [0, 1.5 * max(1, *ends)],
-        },
-        yaxis=style.rows_axis([one.name for one in allowances]),
+        xaxis={"title": "tokens used (solid) and allocated (outline)", "showgrid": False}
+        | {"range": [0, 1.02 * widest], "tickformat": ",d"},
+        yaxis={"visible": False, "range": [len(rows) - 0.7, -0.7]},
         annotations=notes,
     )

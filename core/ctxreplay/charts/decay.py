@@ -14,7 +14,8 @@ from ctxreplay.engine.decay import Decay
 _TIME_UNITS = (("days", 86_400), ("hours", 3_600), ("minutes", 60))
 
 
-def score_curves(lines: Sequence[ScoreLine], unit: Unit) -> Figure:
+def score_curves(lines: Sequence[ScoreLine], unit: Unit, decay: Decay | None) -> Figure:
+    shape = "hv" if decay and decay.steps else "linear"
     name, size = _scale(unit, max(max(line.ages) for line in lines))
     traces: list[Trace] = []
     for line, colour in zip(lines, cycle(style.SERIES), strict=False):
@@ -33,6 +34,7 @@ def score_curves(lines: Sequence[ScoreLine], unit: Unit) -> Figure:
                     "line": {
                         "color": colour,
                         "dash": dash,
+                        "shape": shape,
                         "width": 2.5 if dash == "solid" else 1.5,
                     },
                     "customdata": [[turn] for turn in turns],

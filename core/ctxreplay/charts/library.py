@@ -37,6 +37,7 @@ def section_percentiles(sections: Sequence[tuple[Any, ...]]) -> Figure:
         barmode="overlay",
         bargap=0.3,
         showlegend=False,
-        xaxis={"title": "tokens in a prompt", "tickformat": ",d", "range": [0, 1.3 * widest]},
+        xaxis={"title": "tokens in a prompt", "tickformat": ",d", "range": [0, 1.3 * widest]}
+        | {"showgrid": False},
         yaxis=style.rows_axis([name.replace("_", " ") for name, _ in sections]),
     )

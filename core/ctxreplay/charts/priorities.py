@@ -33,14 +33,15 @@ def around_cut_off(ranking: Ranking) -> Figure:
     )
     cut = len(above) - 0.5
     across = {"xref": "paper", "x0": 0, "x1": 1, "y0": cut}
-    label = style.note("cut-off", xref="paper", x=1, y=cut, xanchor="right", yanchor="bottom")
+    label = style.note("cut-off", xref="paper", x=1, y=cut, xanchor="right", yanchor="top")
     return style.figure(
         traces,
         height=90 + 27 * len(shown),
         barmode="stack",
         bargap=0.3,
         showlegend=True,
-        xaxis={"title": "score", "range": [0, 1.7 * max(1, *(one.score for one in shown))]},
+        xaxis={"title": "score", "showgrid": False}
+        | {"range": [0, 1.7 * max(1, *(one.score for one in shown))]},
         yaxis=style.rows_axis([one.name for one in shown]),
         annotations=[label | {"font": {"size": 12, "color": style.ALERT}}],
         shapes=[

@@ -37,7 +37,7 @@ SHADE = "rgba(125,133,144,0.14)"
 MAX_BARS = 80
 _MAX_POINTS = 300
 
-_AXIS = {"automargin": True, "zeroline": False, "fixedrange": True}
+_AXIS = {"automargin": True, "zeroline": False, "fixedrange": True, "ticklabelstandoff": 5}
 
 
 def literal(text: str) -> str:
@@ -70,12 +70,14 @@ def figure(traces: Sequence[Trace], height: int, **layout: Any) -> Figure:
 
 
 def _left_margin(axis: dict[str, Any]) -> int:
-    return 30 + 6 * max(map(len, axis.get("ticktext", ())), default=8)
+    if "ticktext" not in axis:
+        return 78 if axis.get("visible", True) else 8
+    return round(20 + 5.6 * max((len(html.unescape(n)) for n in axis["ticktext"]), default=0))
 
 
 def labels(texts: Sequence[str], x: Sequence[float]) -> Trace:
     """Words beyond the end of each row's bar. Annotations would be many times slower."""
-    look = {"mode": "text", "textposition": "middle right", "textfont": {"size": 11, "color": INK}}
+    look = {"mode": "text", "textposition": "middle right", "textfont": {"size": 11}}
     words = {"text": [f"\u2002{text}" for text in texts], "x": x, "y": list(range(len(texts)))}
     return {"type": "scatter", "showlegend": False, "hoverinfo": "skip"} | look | words
 
@@ -87,7 +89,6 @@ def rows_axis(names: Sequence[str]) -> dict[str, Any]:
         "ticktext": [literal(name) for name in names],
         "range": [len(names) - 0.5, -0.5],
         "showgrid": False,
-        "ticklabelstandoff": 6,
     }
 
 
