@@ -8,6 +8,7 @@ import textwrap
 import pytest
 from click.testing import CliRunner
 
+from ctxreplay.analysis.wording import FINDING_NAMES
 from ctxreplay.cli import main
 from ctxreplay.readers import read_bytes
 from ctxreplay.store import Store
@@ -78,3 +79,8 @@ def test_the_links_lead_somewhere(page):
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             slugs = [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
             assert anchor in slugs, f"{path}#{anchor}"
+
+
+def test_every_documented_finding_has_a_name():
+    figures = (ROOT / "docs" / "figures.md").read_text(encoding="utf-8")
+    assert re.findall(r"^\| `(.+?)` \| (?:fault|risk|waste) ", figures, re.M) == list(FINDING_NAMES)

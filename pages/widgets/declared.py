@@ -9,7 +9,7 @@ import streamlit as st
 from ctxreplay.engine.declared import Declared
 from pages.widgets import view
 
-_WIDTH = 145
+_WIDTH = 138
 
 
 def fields(

@@ -4,8 +4,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+import ctxreplay as cr
 from benchmarks.browsing import dashboard
 from benchmarks.workloads import tool_session_messages
+from ctxreplay.samples import samples
 from tests.support.server import choose, click_chart, headline, settle
 
 
@@ -39,6 +41,40 @@ def test_a_click_on_a_bar_moves_the_turn(page, address):
         expect(headline(page)).to_contain_text(f"Turn {turn} holds")
 
 
+def test_a_chart_follows_the_turn_and_the_budget_in_place(page, address):
+    page.goto(f"{address}/?session=sample-support&policy=sliding-window&budget=2000&turn=10")
+    plot = page.locator(".js-plotly-plot").element_handle()
+
+    def the_line_is_at(turn):
+        page.wait_for_function(
+            """share => {
+                const [area, line] = [".nsewdrag", ".chart .cursor"].map(
+                    name => document.querySelector(name).getBoundingClientRect());
+                return Math.abs(line.x - area.x - share * area.width) < 2;
+            }""",
+            arg=(turn - 0.5) / 55,
+        )
+
+    the_line_is_at(10)
+    page.get_by_role("button", name="Jump to").click()
+    page.get_by_role("menuitem", name="Last turn").click()
+    the_line_is_at(55)
+    expect(page.locator(".ytick", has_text="4,000")).to_have_count(0)
+    page.get_by_role("slider", name="Budget in tokens").press("End")
+    expect(page.locator(".ytick", has_text="4,000")).to_have_count(1)
+    assert plot.evaluate("plot => plot.isConnected")
+
+
+def test_a_jump_goes_to_the_next_finding(page, address):
+    policy = cr.load_policy("sliding-window", budget=2000)
+    found = cr.replay(samples()["sample-support"], policy).findings
+    following = min(turn for finding in found for turn in finding.turns if turn > 3)
+    page.goto(f"{address}/?session=sample-support&policy=sliding-window&budget=2000&turn=3")
+    page.get_by_role("button", name="Jump to").click()
+    page.get_by_role("menuitem", name="Next finding").click()
+    expect(headline(page)).to_contain_text(f"Turn {following} holds")
+
+
 def test_the_budget_drills_from_section_to_tool_to_file(page, address):
     page.goto(f"{address}/budget?session=sample-coding&part=tool%20results")
     expect(page.get_by_role("heading", name="tool results:")).to_be_visible()
@@ -51,6 +87,7 @@ def test_the_budget_drills_from_section_to_tool_to_file(page, address):
 def test_a_row_of_evictions_opens_to_its_blocks(page, address):
     page.goto(f"{address}/evictions?session=sample-support&policy=sliding-window")
     expect(headline(page)).to_contain_text("left the prompt")
+    page.locator(".ytick").first.wait_for()
     click_chart(page, "lives", 0.2, 3.5 / page.locator(".ytick").count())
     expect(page.get_by_role("button", name="All blocks")).to_be_visible()
     page.locator(".row", has_text="The order number is").first.click()

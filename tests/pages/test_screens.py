@@ -1,3 +1,6 @@
+import json
+from dataclasses import replace
+
 import pytest
 
 import ctxreplay as cr
@@ -64,3 +67,14 @@ def test_the_library_screens_open_on_an_empty_store_and_on_nonsense():
     Store().add([chat(user("Hi"), reply("Hello"))])
     nonsense = {"since": "x", "tag": "?", "least": "900", "must_keep": "!", "candidate": "c"}
     assert "of 1 session exceed" in headline(screen("pages/tune.py", **nonsense))
+
+
+@pytest.mark.parametrize(
+    ("order", "ids"), [("", "short long wide"), ("longest", "long"), ("largest", "wide")]
+)
+def test_sessions_are_listed_in_the_chosen_order(order, ids):
+    exchange = [user("Hello"), reply("Hi")]
+    said = {"short": exchange, "long": exchange * 3, "wide": [user("word " * 500), reply("Hi")]}
+    Store().add([replace(chat(*messages), id=id) for id, messages in said.items()])
+    listed = screen("pages/sessions.py", order=order).get("bidi_component")[0].proto.json
+    assert " ".join(row["label"] for row in json.loads(listed)["rows"]).startswith(ids)

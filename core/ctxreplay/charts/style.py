@@ -37,7 +37,13 @@ SHADE = "rgba(125,133,144,0.14)"
 MAX_BARS = 80
 _MAX_POINTS = 300
 
-_AXIS = {"automargin": True, "zeroline": False, "fixedrange": True, "ticklabelstandoff": 5}
+_AXIS = {
+    "automargin": True,
+    "zeroline": False,
+    "fixedrange": True,
+    "ticklabelstandoff": 5,
+    "showspikes": False,
+}
 
 
 def literal(text: str) -> str:
