@@ -1,18 +1,20 @@
 """What each block says. Worked out once, when first asked for."""
 
+import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ctxreplay.engine.literals import distinct_words, literals
-from ctxreplay.engine.search import Index, Positions
+from ctxreplay.engine.search import Index, Positions, Scores
 from ctxreplay.engine.uses import Uses
 from ctxreplay.model import Block
 
 _Found = TypeVar("_Found")
-_UNKNOWN = -1
+_Words = Callable[[int], frozenset[str]]
+_TOPICS = 16
 
 
 class Lexicon:
@@ -21,21 +23,38 @@ class Lexicon:
         self.literals = _Each(blocks, literals).__getitem__
         self.words = _Each(blocks, distinct_words).__getitem__
         self.uses = Uses(blocks, self.literals)
-        self._mentions: dict[int, NDArray[np.int8]] = {}
+        self.mention = _Relation(blocks, partial(_mentions, self.literals, self.words))
+        self.overlap = _Relation(blocks, partial(_overlap, self.words))
 
-    def mention(self, topic: int, at: Positions) -> NDArray[np.bool_]:
-        """Whether each block shares one distinctive literal or two content words with another."""
-        known = self._mentions.get(topic, np.zeros(0, np.int8))
-        if len(known) < len(self._blocks):
-            more = (0, 2 * len(self._blocks) - len(known))
-            known = self._mentions[topic] = np.pad(known, more, constant_values=_UNKNOWN)
-        for one in at[known[at] == _UNKNOWN].tolist():
-            known[one] = (
-                one == topic
-                or not set(self.literals(topic)).isdisjoint(self.literals(one))
-                or len(self.words(topic) & self.words(one)) >= 2
-            )
-        return known[at] > 0
+
+def _mentions(values: Callable[[int], Sequence[str]], words: _Words, topic: int, at: int) -> bool:
+    """Whether they share one distinctive literal or two content words."""
+    return (
+        at == topic
+        or not set(values(topic)).isdisjoint(values(at))
+        or len(words(topic) & words(at)) >= 2
+    )
+
+
+def _overlap(words: _Words, topic: int, at: int) -> float:
+    """The cosine between their content words."""
+    asked, held = words(topic), words(at)
+    return len(asked & held) / math.sqrt(len(asked) * len(held) or 1)
+
+
+class _Relation:
+    """Of many blocks to one, the topic. The answers for the latest few topics are kept."""
+
+    def __init__(self, blocks: Sequence[Block], relate: Callable[[int, int], float]) -> None:
+        self._blocks, self._relate = blocks, relate
+        self._known = lru_cache(_TOPICS)(lambda topic, size: np.full(size, np.nan))
+
+    def __call__(self, topic: int, at: Positions) -> Scores:
+        known = self._known(topic, 1 << len(self._blocks).bit_length())  # a live session grows
+        for one in at[np.isnan(known[at])].tolist():
+            known[one] = self._relate(topic, one)
+        found: Scores = known[at]
+        return found
 
 
 class _Each(dict[int, _Found]):

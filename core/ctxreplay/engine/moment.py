@@ -66,4 +66,10 @@ class Moment:
 
     def mention_goal(self, at: Positions) -> NDArray[np.bool_]:
         goal = self.step.goal
-        return np.zeros(len(at), bool) if goal is None else self.layout.lexicon.mention(goal, at)
+        return (
+            np.zeros(len(at), bool) if goal is None else self.layout.lexicon.mention(goal, at) > 0
+        )
+
+    def overlap_with_request(self, at: Positions) -> Scores:
+        request = self.step.request
+        return np.zeros(len(at)) if request is None else self.layout.lexicon.overlap(request, at)

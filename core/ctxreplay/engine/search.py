@@ -2,6 +2,7 @@
 
 import threading
 from array import array
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -24,7 +25,7 @@ class Index:
     def __init__(self, blocks: Sequence[Block]) -> None:
         self._blocks = blocks
         self._lengths = array("q")
-        self._postings: dict[str, array[int]] = defaultdict(lambda: array("q"))
+        self._postings: dict[str, tuple[array[int], array[float]]] = defaultdict(_no_postings)
         self._lock = threading.Lock()
 
     def documents(self, within: Spans) -> Positions:
@@ -36,7 +37,8 @@ class Index:
                 terms = words(block.text) if is_searched else []
                 self._lengths.append(len(terms))
                 for term, times in Counter(terms).items():
-                    self._postings[term].extend((at, times))
+                    self._postings[term][0].append(at)
+                    self._postings[term][1].append(times)
         asked = np.concatenate([np.arange(0), *(np.arange(*span) for span in within)])
         return asked[self.lengths(asked) > 0]
 
@@ -44,24 +46,37 @@ class Index:
         with self._lock:
             return np.array(self._lengths, np.int64)[documents]
 
-    def frequencies(self, term: str, documents: Positions) -> Scores:
+    def postings(self, term: str, stop: int) -> tuple[Positions, Scores]:
+        """The blocks before `stop` that hold a term, and how many times each does."""
         with self._lock:
-            held, times = np.array(self._postings.get(term, ()), np.int64).reshape(-1, 2).T
-            dense = np.zeros(len(self._lengths))
-        dense[held] = times
-        return dense[documents]
+            held, times = self._postings.get(term) or _no_postings()
+            count = bisect_left(held, stop)
+            return np.frombuffer(held[:count], np.int64), np.frombuffer(times[:count])
 
 
 def bm25(query: Sequence[str], parts: Sequence[tuple[Index, Positions]]) -> Scores:
     """A score for each document of each part, taking the parts as one collection."""
     lengths = np.concatenate([index.lengths(documents) for index, documents in parts])
-    scores = np.zeros(len(lengths))
     if not len(lengths):
-        return scores
-    damping = _K1 * (1 - _B + _B * lengths / lengths.mean())
+        return np.zeros(0)
+    dampings = []  # by position; an endless one gives no points, as to a block that is no document
+    for index, documents in parts:
+        dampings.append(np.full(documents.max(initial=-1) + 1, np.inf))
+        dampings[-1][documents] = _K1 * (1 - _B + _B * index.lengths(documents) / lengths.mean())
+    scores = [np.zeros(len(damping)) for damping in dampings]
     for term in query:
-        times = np.concatenate([index.frequencies(term, documents) for index, documents in parts])
-        if holders := np.count_nonzero(times):
+        found = []
+        for (index, _), damping in zip(parts, dampings, strict=True):
+            held, times = index.postings(term, len(damping))
+            found.append((held, times, times + damping[held]))
+        if holders := sum(np.count_nonzero(damped < np.inf) for _, _, damped in found):
             rarity = np.log(1 + (len(lengths) - holders + 0.5) / (holders + 0.5))
-            scores += rarity * times * (_K1 + 1) / (times + damping)
-    return scores
+            for own, (held, times, damped) in zip(scores, found, strict=True):
+                own[held] += rarity * times * (_K1 + 1) / damped
+    return np.concatenate(
+        [own[documents] for own, (_, documents) in zip(scores, parts, strict=True)]
+    )
+
+
+def _no_postings() -> "tuple[array[int], array[float]]":
+    return array("q"), array("d")

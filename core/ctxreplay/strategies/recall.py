@@ -22,6 +22,9 @@ RESTORED = "restored"
 _NOTED = 30
 """The candidates of a turn that go on record."""
 _HOUR_SECONDS = 3600
+_MATCHES_KEPT = 256
+_Match = tuple[str | None, Block, int, float, float]
+"""Another session's id if it is from one, the block, its position, its similarity and its age."""
 
 
 class Candidate(NamedTuple):
@@ -120,34 +123,50 @@ class Recall(AcrossSessions):
 
     def _shortlist(self, context: Context, space: int) -> Iterator[Candidate]:
         """The best matches that are not in the prompt: twice as many as could be restored."""
-        moment, now = context.moment, context.step.time
-        shelves = [*self._earlier_shelves(context), own_shelf(moment)]
-        found = similarities(moment, shelves, self.embeddings, self.neighbour_weight)
-        shelf_of = np.repeat(np.arange(len(shelves)), [len(s.documents) for s in shelves])
-        positions = np.concatenate([shelf.documents for shelf in shelves])
+        count = tokens = 0
         texts = {p.block.text for p in context.pieces.values() if p.state is State.KEPT}
-        ages, count, tokens = moment.seconds_old(shelves[-1].documents), 0, 0
-        # Reversed, so that of two equal matches the newer comes first.
-        for i in np.argsort(found, kind="stable")[::-1][: np.count_nonzero(found)].tolist():
-            shelf, at = shelves[shelf_of[i]], int(positions[i])
-            block = shelf.blocks[at]
-            if block.text in texts or not (shelf.session or at in context.gone):
+        for session, block, at, similarity, age in self._matches(context):
+            if block.text in texts or not (session or at in context.gone):
                 continue
             texts.add(block.text)
-            if shelf.session:
+            if session:
                 size = message_tokens(context, _quoted(block))
-                age = max(0.0, now - block.time.timestamp()) if now and block.time else 0.0
             else:
                 size = restored_tokens(context, at, self.where)
-                age = float(ages[i - len(found)])
             hours = age / _HOUR_SECONDS
-            yield Candidate(
-                block, at, shelf.session, size, float(found[i]), self._weight(age), hours
-            )
+            yield Candidate(block, at, session, size, similarity, self._weight(age), hours)
             if size <= space:
                 count, tokens = count + 1, tokens + size
             if tokens >= 2 * space or count == (2 * self.top_k or None):
                 return
+
+    def _matches(self, context: Context) -> Iterator[_Match]:
+        """The best first. Under every budget they are the same, so the best few are kept."""
+        moment, is_own = context.moment, self.embeddings == "off" and not self.earlier(context)
+        known = context.layout.shared(("matches", self.neighbour_weight)) if is_own else {}
+        best, points = known.get(moment.step.turn.number, (np.arange(0), np.zeros(0)))
+        ages = moment.seconds_old(best).tolist()
+        for at, similarity, age in zip(best.tolist(), points.tolist(), ages, strict=True):
+            yield None, moment.layout.blocks[at], at, similarity, age
+        if 0 < len(best) < _MATCHES_KEPT:
+            return
+        shelves, now = [*self._earlier_shelves(context), own_shelf(moment)], moment.step.time
+        found = similarities(moment, shelves, self.embeddings, self.neighbour_weight)
+        shelf_of = np.repeat(np.arange(len(shelves)), [len(s.documents) for s in shelves])
+        positions = np.concatenate([shelf.documents for shelf in shelves])
+        own_ages = moment.seconds_old(shelves[-1].documents)
+        # Reversed, so that of two equal matches the newer comes first.
+        order = np.argsort(found, kind="stable")[::-1][: np.count_nonzero(found)]
+        kept = order[:_MATCHES_KEPT]
+        known[moment.step.turn.number] = positions[kept], found[kept]
+        for i in order[len(best) :].tolist():
+            shelf, at = shelves[shelf_of[i]], int(positions[i])
+            block = shelf.blocks[at]
+            if shelf.session:
+                age = max(0.0, now - block.time.timestamp()) if now and block.time else 0.0
+            else:
+                age = float(own_ages[i - len(found)])
+            yield shelf.session, block, at, float(found[i]), age
 
     def _earlier_shelves(self, context: Context) -> list[Shelf]:
         if (self, "shelves") not in context.memo:

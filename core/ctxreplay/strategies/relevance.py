@@ -1,15 +1,13 @@
-import math
 from collections.abc import Iterator
 from typing import Annotated, ClassVar, Literal
 
-import numpy as np
 from pydantic import Field
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop
 from ctxreplay.engine.moment import Moment
 from ctxreplay.engine.pressure import drop_lowest
-from ctxreplay.engine.search import Positions, Scores
+from ctxreplay.engine.search import Positions
 from ctxreplay.engine.services import Embeddings
 from ctxreplay.engine.strategy import Factors, Trimming
 
@@ -35,18 +33,10 @@ class Relevance(Trimming):
         return drop_lowest(context, self, self.thresholds(context), "the least like the request")
 
     def factors(self, moment: Moment, at: Positions) -> Factors:
-        shared = word_overlap(moment, at)
+        shared = moment.overlap_with_request(at)
         if self.embeddings != "off":
             texts = [moment.request, *(moment.layout.blocks[one].text for one in at.tolist())]
             if (vectors := moment.services.embed(self.embeddings, texts)) is not None:
                 meaning = (vectors[1:] @ vectors[0]).clip(0).astype(float)
                 return {"shared words": 50 * shared, "meaning": 50 * meaning}
         return {"shared words": 100 * shared}
-
-
-def word_overlap(moment: Moment, at: Positions) -> Scores:
-    """The cosine between the content words of each and of the request."""
-    words, request = moment.layout.lexicon.words, moment.step.request
-    asked = frozenset() if request is None else words(request)
-    held = map(words, at.tolist())
-    return np.array([len(asked & one) / math.sqrt(len(asked) * len(one) or 1) for one in held])

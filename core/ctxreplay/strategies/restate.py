@@ -7,11 +7,13 @@ from ctxreplay.engine.additions import message_tokens
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Insert, State
 from ctxreplay.engine.moment import Moment
+from ctxreplay.engine.scoreboard import current_scores
 from ctxreplay.engine.search import Positions
-from ctxreplay.engine.strategy import Adding, Factors, MaxTokens, positions, scores
+from ctxreplay.engine.strategy import Adding, Factors, MaxTokens, positions
 from ctxreplay.model import Kind
 from ctxreplay.strategies.priority import Priority
 
+_PRIORITY = Priority()
 _WORTH_REPEATING = (Kind.USER, Kind.DOCUMENT, Kind.TOOL_RESULT)
 
 
@@ -39,7 +41,7 @@ class Restate(Adding):
             yield Insert(text, f"{self.blocks}, and far back", "before-newest", score=score)
 
     def factors(self, moment: Moment, at: Positions) -> Factors:
-        return Priority().factors(moment, at)
+        return _PRIORITY.factors(moment, at)
 
     def _copies(self, context: Context, space: int) -> list[tuple[str, float, int]]:
         layout, new = context.layout, set(context.step.fresh)
@@ -49,7 +51,7 @@ class Restate(Adding):
             for piece in (context.pieces.get(at) for at in held if at not in new)
             if piece and piece.state is State.KEPT and piece.block.kind in _WORTH_REPEATING
         ]
-        points = scores(self.factors(context.moment, positions(pieces))).tolist()
+        points = current_scores(context, _PRIORITY, positions(pieces)).tolist()
         ranked = zip(points, pieces, strict=True)
         copies: list[tuple[str, float, int]] = []
         for score, piece in sorted(ranked, key=lambda pair: -pair[0]):

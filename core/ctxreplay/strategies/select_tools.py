@@ -13,7 +13,6 @@ from ctxreplay.engine.strategy import Factors, Strategy, positions, scores
 from ctxreplay.model import Block, Kind, spans
 from ctxreplay.model.phrases import excerpt
 from ctxreplay.readers.values import as_text, dig, unpacked
-from ctxreplay.strategies.relevance import word_overlap
 
 _USED_POINTS = 100
 
@@ -57,7 +56,7 @@ class SelectTools(Strategy):
             used |= {blocks[one].tool for one in spans.positions(parent.turn.reply)}
             step = parent
         return {
-            "relevance": 100 * word_overlap(moment, at),
+            "relevance": 100 * moment.overlap_with_request(at),
             "used lately": np.array(
                 [_USED_POINTS * (blocks[one].tool in used) for one in at], float
             ),

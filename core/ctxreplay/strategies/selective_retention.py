@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from itertools import chain, repeat
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -6,14 +7,15 @@ from pydantic import Field
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop, Piece
+from ctxreplay.engine.layout import Layout
 from ctxreplay.engine.moment import Moment
 from ctxreplay.engine.pressure import drop_lowest, victims
 from ctxreplay.engine.search import Positions
-from ctxreplay.engine.strategy import Factors, Trimming, TrimTo, positions
+from ctxreplay.engine.strategy import Factors, Trimming, TrimTo
 from ctxreplay.model import Kind
 from ctxreplay.strategies.memory.mentions import states_fact, states_preference
 
-_POINTS = {
+_RULES = {
     "a recent exchange": 100,
     "a stated preference": 90,
     "a fact": 80,
@@ -23,6 +25,8 @@ _POINTS = {
     "intermediate reasoning": 10,
     "a repeat": 5,
 }
+_RECENT, _PREFERENCE, _FACT, _CRITICAL, _LONG, _OFF_TOPIC, _REASONING, _REPEAT = _RULES.values()
+_NAMES = {points: name for name, points in _RULES.items()}
 _KEPT_FROM = 70
 
 
@@ -42,64 +46,71 @@ class SelectiveRetention(Trimming):
     long_tokens: int = Field(150, ge=1, description="A reply of more tokens is an explanation.")
 
     def trim(self, context: Context) -> Iterator[Drop]:
-        rule_of: dict[int, str] = {}
-
-        def points(at: int) -> int:
-            return _POINTS[rule_of[at]]
+        points: dict[int, int] = {}
 
         def unwanted() -> list[int]:
-            pieces = [piece for unit in context.units for piece in context.unit_pieces(unit)]
-            rules = self._rules(context.moment, positions(pieces))
-            rule_of.update(zip((piece.at for piece in pieces), rules, strict=True))
+            at = np.fromiter(chain.from_iterable(context.units.values()), np.int64)
+            scored = self._points(context.moment, at)
+            if not (low := at[scored < _KEPT_FROM]).size:
+                return []
+            points.update(zip(at.tolist(), scored.tolist(), strict=True))
             found = []
-            for members in map(context.units.__getitem__, context.droppable()):
-                if points(best := max(members, key=points)) < _KEPT_FROM:
+            for unit in dict.fromkeys(context.layout.columns.unit[low].tolist()):
+                members = [] if context.is_protected(unit) else context.units[unit]
+                if members and points[best := max(members, key=points.__getitem__)] < _KEPT_FROM:
                     found.append(best)
                 else:
-                    found += (at for at in members if rule_of[at] == "intermediate reasoning")
-            return sorted(found, key=points)
+                    found += (one for one in members if points[one] == _REASONING)
+            return sorted(found, key=points.__getitem__)
 
         def holding(at: int) -> list[Piece]:
             return context.unit_pieces(context.layout.unit[at])
 
         for at in victims(context, self.thresholds(context), unwanted, holding):
-            is_beside_kept = any(points(piece.at) >= _KEPT_FROM for piece in holding(at))
-            yield Drop(at, rule_of[at], points(at), alone=is_beside_kept)
+            is_beside_kept = any(points[piece.at] >= _KEPT_FROM for piece in holding(at))
+            yield Drop(at, _NAMES[points[at]], points[at], alone=is_beside_kept)
         yield from drop_lowest(context, self, (1, 1), "worth keeping, but the room is full")
 
     def factors(self, moment: Moment, at: Positions) -> Factors:
-        rules = self._rules(moment, at)
+        scored = self._points(moment, at)
         return {
-            name: np.array([points * (rule == name) for rule in rules], float)
-            for name, points in _POINTS.items()
-            if name in rules
+            name: np.where(scored == points, float(points), 0)
+            for name, points in _RULES.items()
+            if points in scored
         }
 
-    def _rules(self, moment: Moment, at: Positions) -> list[str]:
-        said: set[tuple[Kind, str]] = set()
-        rules = []
-        pieces = map(moment.layout.pieces.__getitem__, at.tolist())
-        for piece, on_goal in zip(pieces, moment.mention_goal(at).tolist(), strict=True):
-            rules.append(
-                self._rule(moment, piece, on_goal, (piece.block.kind, piece.block.text) in said)
-            )
-            said.add((piece.block.kind, piece.block.text))
-        return rules
+    def _points(self, moment: Moment, at: Positions) -> Positions:
+        """Each by the first rule that applies. A repeat is of a block earlier in `at`."""
+        layout = moment.layout
+        scored, content = self._table(layout)[at].T
+        scored[(scored == _OFF_TOPIC) & moment.mention_goal(at)] = _CRITICAL
+        is_repeat = scored != _REASONING
+        is_repeat[np.unique(content, return_index=True)[1]] = False
+        scored[is_repeat] = _REPEAT
+        units = layout.columns.unit[at].tolist()
+        ages = moment.step.exchange - np.fromiter(map(layout.exchange.get, units, repeat(0)), int)
+        return np.where(ages < self.keep_exchanges, _RECENT, scored)
 
-    def _rule(self, moment: Moment, piece: Piece, on_goal: bool, is_repeat: bool) -> str:
-        block, layout = piece.block, moment.layout
-        if moment.exchanges_old(layout.unit[piece.at]) < self.keep_exchanges:
-            return "a recent exchange"
+    def _table(self, layout: Layout) -> Positions:
+        """For each block, its points by content alone, and a number that equal content shares."""
+        known = layout.shared((self.kind, self.long_tokens))
+        table: Positions = known.get("table", np.zeros((0, 2), np.int64))
+        if new := [
+            (self._by_content(layout, at), hash((block.kind, block.text)))
+            for at, block in enumerate(layout.blocks[len(table) :], len(table))
+        ]:
+            table = known["table"] = np.concatenate([table, new])
+        return table
+
+    def _by_content(self, layout: Layout, at: int) -> int:
+        block = layout.blocks[at]
         if block.kind is Kind.REASONING:
-            return "intermediate reasoning"
-        if is_repeat:
-            return "a repeat"
+            return _REASONING
         if block.kind is Kind.USER and states_preference(block.text):
-            return "a stated preference"
-        if block.kind is Kind.ASSISTANT and piece.tokens > self.long_tokens:
-            return "a long explanation"
-        if layout.lexicon.literals(piece.at) or (
+            return _PREFERENCE
+        if block.kind is Kind.ASSISTANT and layout.pieces[at].tokens > self.long_tokens:
+            return _LONG
+        is_fact = layout.lexicon.literals(at) or (
             block.kind is Kind.USER and states_fact(block.text)
-        ):
-            return "a fact"
-        return "task-critical" if on_goal else "off-topic talk"
+        )
+        return _FACT if is_fact else _OFF_TOPIC
