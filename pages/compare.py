@@ -25,7 +25,7 @@ def figures(run: Run) -> dict[str, str]:
         "Budget": "none" if limit is None else f"{limit.max():,}",
         "Prompt tokens, all turns": f"{totals.prompt_tokens:,}",
         "Largest prompt": f"{totals.peak_tokens:,}",
-        "Modelled input cost": f"{run.cost.weighted_tokens:,.0f} weighted"
+        "Modelled input cost": f"{run.cost.weighted_tokens:,.0f} weighted tokens"
         if totals.input_cost is None
         else dollars(totals.input_cost),
         "Read from the cache": f"{run.cost.reuse:.0%}",

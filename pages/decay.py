@@ -51,9 +51,7 @@ with right:
     st.subheader("The decay function", anchor=False)
     if decay is None:
         chart.show(decay_functions(ageing.USUAL_DECAYS), "function")
-        what_if.offer(
-            f"No score decays under {now.run.policy.name}; these are recall's usual rates."
-        )
+        what_if.offer(f"No score decays under {now.run.policy.name}. The chart has example rates.")
     else:
         chart.show(decay_functions(ageing.beside_others(decay)), "function")
         clock = f" The log has no times: a turn counts as {now.run.policy.seconds_per_turn:g} s."

@@ -31,7 +31,8 @@ if shown:
     figure = life_bars(shown, unmet=now.run.needs.unmet)
     chart.show(figure, "lives", on_data=open_row, turn=now.turn)
     text.quiet(
-        "A bar runs while its blocks are in the prompt, and is pale where only part of them is. "
+        "A row is named after one of its blocks, counts the others, and has the colour of its "
+        "largest section. Its bar is pale where only part of it is in the prompt. "
         "Click a bar to open its row, or a cross to go to that turn."
     )
 blocks.show_chosen(now)

@@ -5,7 +5,7 @@ import streamlit as st
 from ctxreplay.analysis import wording
 from ctxreplay.analysis.cost import Break
 from ctxreplay.charts.cache import cache_use
-from pages.widgets import chart, findings, reporting, rows, sidebar, text, turns
+from pages.widgets import chart, findings, reporting, rows, sidebar, text, turns, what_if
 
 now = sidebar.scene()
 run = now.run
@@ -28,7 +28,10 @@ with st.container(horizontal=True, vertical_alignment="center"):
     reporting.button(now)
 
 st.subheader(text.plain(wording.cost_sentence(run.cost)), anchor=False)
-text.quiet(f"{wording.bill_sentence(run.bill)} The model assumes an ideal prefix cache.")
+text.quiet(
+    f"{what_if.change(run)} Modelled costs assume an ideal prefix cache. "
+    + wording.bill_sentence(run.bill)
+)
 chart.show(cache_use(run.cost), "cache", turns.go_to, turn=now.turn)
 if breaks := run.cost.breaks:
     st.subheader(f"Where the cache broke: {len(breaks):,}", anchor=False)

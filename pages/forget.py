@@ -3,7 +3,7 @@
 import streamlit as st
 
 from ctxreplay.analysis.chat import Said
-from ctxreplay.model.phrases import excerpt
+from ctxreplay.model.phrases import opening
 from ctxreplay.store import Store
 from ctxreplay.strategies.policy_file import preset
 from pages.widgets import asking, data, reporting, rows, sidebar, text, verdict, view, what_if
@@ -23,8 +23,8 @@ def as_bubble(said: Said) -> rows.Row:
     is_source = bool(found and found.source is not None and chat.of_block.get(found.source) is said)
     speaker = blocks[said.at].speaker or ("Customer" if said.is_users else "Bot")
     return rows.Row(
-        label=f"{said.number:,} · {speaker}",
-        text=excerpt(said.text, 700),
+        label=f"{said.number:,} · {speaker}" + (f" · turn {said.turn:,}" if said.turn else ""),
+        text=opening(said.text.strip(), 700),
         tag="the bad reply" if is_reply else "what it should remember" if is_source else "",
         value=str(said.number),
         side="left" if said.is_users else "right",
@@ -57,6 +57,8 @@ with right:
     )
     with settings:
         what_if.picker("The bot's memory settings", "As in the log")
+    if what_if.has_example_budget(now.run):
+        st.info("The budget is only an example. Set the bot's real limit in the sidebar.")
     fixes = []
     if fact and found:
         verdict.show(now, chat, found)
@@ -75,8 +77,8 @@ with right:
             )
         text.quiet("A note to copy to engineering")
         st.code(found.note, language=None, wrap_lines=True)
-    elif unmet := now.run.needs.unmet:
-        st.subheader("Or start from a value that a reply lacked", anchor=False)
+    if unmet := now.run.needs.unmet:
+        st.subheader(f"Values that a reply lacked: {len(unmet):,}", anchor=False)
         rows.show(
             list(enumerate(unmet)),
             lambda pair: rows.Row(f"turn {pair[1].turn:,}", pair[1].value, value=str(pair[0])),

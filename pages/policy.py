@@ -3,6 +3,7 @@
 import streamlit as st
 
 from ctxreplay.analysis.lives import evictions_headline
+from ctxreplay.analysis.wording import cost_sentence
 from ctxreplay.charts.timeline import timeline
 from ctxreplay.model import InputError
 from ctxreplay.store import Store
@@ -48,13 +49,16 @@ with left:
     else:
         steps, size, kept = st.tabs(["Strategies", "Budget", "Pins"])
         with steps:
-            editor.strategies(policy, tools)
+            editor.strategies(now.replay, tools)
         with size:
             editor.budget(policy)
         with kept:
             editor.pins(policy, tools)
 with right:
     chart.show(timeline(now.replay).update_layout(showlegend=False, margin_t=8), "preview")
+    text.with_needs(
+        f"{now.run.needs.sentence} {cost_sentence(now.run.cost)} {what_if.change(now.run)}"
+    )
     if not policy.follows_log:
         with (
             st.form("saving", border=False),

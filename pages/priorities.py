@@ -22,7 +22,8 @@ if ranked.gone or ranked.waiting:
     chart.show(around_cut_off(ranked), "scores", on_data=blocks.choose)
 
 facts = [
-    f"Ranked by {ranked.strategy.kind}: a unit scores as its best block, and ties go oldest first.",
+    "A unit is a message with its tool calls and their results.",
+    f"Under {ranked.strategy.kind} it scores as its best block, and ties go oldest first.",
     f"{len(ranked.waiting):,} are above the cut-off and {len(ranked.gone):,} below.",
 ]
 if now.run.policy.budget.allocation:

@@ -27,7 +27,7 @@ if turn.usage and now.run.policy.follows_log:
     gap = turn.usage.prompt_tokens - prompt.tokens
     facts.append(f"Billed: {turn.usage.prompt_tokens:,} tokens, {gap:+,} against this count.")
 if prompt.unlogged:
-    facts.append(f"{prompt.unlogged:,} tokens are unlogged: billed, but not in the file.")
+    facts.append(f"The count includes {prompt.unlogged:,} unlogged: billed, but not in the file.")
 if turn.incomplete:
     facts.append("The log holds only part of this request.")
 text.with_needs(" ".join([*facts, now.run.needs.sentence]))

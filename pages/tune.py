@@ -27,6 +27,8 @@ top = st.container()
 tuning = searching.result(listings, terms)
 with top:
     text.headline(tuning.sentence if tuning else above)
+    if not tuning and not view.current().window:
+        text.quiet("That line is near their median. Set your own window in the sidebar.")
     if not data.stored():
         text.quiet("These are the synthetic samples. Upload your own logs to tune on those.")
 if tuning:

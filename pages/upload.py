@@ -29,6 +29,7 @@ def store(readings: list[Reading], supplied: Choices, patterns: Patterns) -> Non
     for key in ("uploads", "masked"):  # they hold the originals
         st.session_state.pop(key, None)
     view.open_session(imported[0].id)
+    st.toast(f"Imported {counted(len(imported), 'session')}.")
     # Without a bill or a recorded request it is a transcript, and someone wants to know why.
     is_transcript = all(
         t.origin is Origin.REBUILT and not t.usage for t in readings[0].sessions[0].turns

@@ -95,6 +95,7 @@ def show_events(scene: Scene, events: Sequence[Event], key: str, per_page: int =
 
 def toggle_pin(scene: Scene, block_id: str) -> None:
     policy, pin = scene.run.policy, Pin(block=block_id)
+    choose(block_id)  # so that its row stays open
     others = tuple(held for held in policy.pins if held != pin)
     what_if.edit(
         policy.model_copy(update={"pins": others if pin in policy.pins else (*others, pin)})

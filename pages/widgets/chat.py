@@ -3,7 +3,7 @@
 import streamlit as st
 
 from ctxreplay.model import Block, Kind, Session
-from ctxreplay.model.phrases import counted, excerpt
+from ctxreplay.model.phrases import counted, excerpt, opening
 from pages.widgets import rows, text
 
 _PER_PAGE = 60
@@ -36,5 +36,5 @@ def _bubble(block: Block) -> rows.Row:
     side, role = _SIDES.get(block.kind, ("aside", ""))
     who = (block.speaker, role) if role else (block.label,)
     when = block.time.strftime("%d %b %Y, %H:%M") if block.time else None
-    said = rows.bounded(block.text, _MAX_CHARS if role else _MAX_CHARS // 6)
+    said = opening(block.text, _MAX_CHARS if role else _MAX_CHARS // 6)
     return rows.Row(" · ".join(filter(None, (*who, when))), said, side=side)

@@ -23,7 +23,9 @@ from ctxreplay.store.surveys import Filter
 from ctxreplay.strategies.policy_file import preset, presets
 from ctxreplay.strategies.saved import saved_policies
 from ctxreplay.tokens.sizes import measure
+from ctxreplay.tuning.scoring import Terms
 from ctxreplay.tuning.table import Scores
+from pages.widgets import view
 
 Surveyed = dict[str, tuple[float | None, bool, list[str]]]
 _tokens: dict[int, str] = {}
@@ -56,8 +58,11 @@ def sample_listings() -> list[Listing]:
 
 
 def session(id: str) -> Session:
-    digest = _digest(id, Store().database.stamp)
-    return samples()[id] if digest is None and id in samples() else _session(id, digest)
+    """With the model and the tools' size that were given for tuning, if its log lacks them."""
+    digest, given = _digest(id, Store().database.stamp), view.current()
+    held = samples()[id] if digest is None and id in samples() else _session(id, digest)
+    model = None if held.model else given.priced_as.strip() or None
+    return _supplied(held, model, given.tool_tokens or None) if model or given.tool_tokens else held
 
 
 def run(session: Session, policy: Policy) -> Run:
@@ -166,3 +171,8 @@ def _session(id: str, digest: str | None) -> Session:
     loaded = store.load(id)
     prepare(loaded, store.sizes(loaded))
     return loaded
+
+
+@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs=_BY_IDENTITY)
+def _supplied(session: Session, model: str | None, tool_tokens: int | None) -> Session:
+    return Terms(model=model, tool_tokens=tool_tokens).applied_to(session)

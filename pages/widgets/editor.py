@@ -1,12 +1,12 @@
 """Changing the policy that is being simulated."""
 
-import inspect
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from ctxreplay.engine.policy import Policy
+from ctxreplay.engine.replay import Replay
 from ctxreplay.model import InputError
 from ctxreplay.strategies import STRATEGIES
 from ctxreplay.strategies.policy_file import as_table, policy_from
@@ -16,7 +16,8 @@ _SIZES = ("total", "window", "room")
 _FEW_FIELDS = 12
 
 
-def strategies(policy: Policy, tools: list[str]) -> None:
+def strategies(replay: Replay, tools: list[str]) -> None:
+    policy, acting = replay.policy, {event.strategy for event in replay.events}
     tables: list[dict[str, Any]] = as_table(policy).get("strategies", [])
 
     def splice(start: int, stop: int, *new: dict[str, Any]) -> None:
@@ -42,7 +43,7 @@ def strategies(policy: Policy, tools: list[str]) -> None:
                         on_click=splice,
                         args=change,
                     )
-            text.quiet((inspect.getdoc(strategy) or "").split("\n\n")[0])
+            text.quiet(strategy.gist + " It makes no edit here." * (strategy.kind not in acting))
             key, is_short = f"{i}_{strategy.kind}", len(vars(strategy)) <= _FEW_FIELDS
             is_open = is_short and len(tables) == 1
             with st.expander("Settings", is_open, key=key, on_change="rerun") as settings:

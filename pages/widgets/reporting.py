@@ -23,7 +23,7 @@ def button(scene: Scene, fact: Fact | None = None) -> None:
     place.download_button(
         "Download the report",
         written,
-        "report.html",
+        f"report-{scene.session.id}.html" if not is_masked else "report.html",
         "text/html",
         icon=":material/download:",
         on_click="ignore",

@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from ctxreplay.model.phrases import opening
 from pages.widgets.component import Component
 
 _Item = TypeVar("_Item")
@@ -46,11 +47,11 @@ def show(
 ) -> None:
     """Shows one page of the items, at first the one that holds `start_at`."""
     holder, page = paged(items, key, per_page, start_at)
-    shown = [as_row(item) for item in page]
+    shown = [vars(row) | {"body": opening(row.body, _MAX_BODY_CHARS)} for row in map(as_row, page)]
     with holder:
         _ROWS.show(
             key,
-            {"look": look, "rows": [vars(r) | {"body": bounded(r.body)} for r in shown]},
+            {"look": look, "rows": shown},
             on_picked_change=lambda: _report(key, on_pick),
         )
 
@@ -69,8 +70,3 @@ def paged(
 def _report(key: str, on_pick: Callable[[str], object] | None) -> None:
     if on_pick and (picked := st.session_state[key].get("picked")):
         on_pick(picked)
-
-
-def bounded(text: str, max_chars: int = _MAX_BODY_CHARS) -> str:
-    rest = len(text) - max_chars
-    return text if rest <= 0 else f"{text[:max_chars]}… [{rest:,} more characters]"

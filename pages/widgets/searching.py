@@ -1,5 +1,6 @@
 """Asking for a search's limits, and running it."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -47,11 +48,14 @@ def result(listings: Sequence[Listing], terms: dict[str, Any]) -> Tuning | None:
     """The search for these sessions and terms, once the user has asked for it."""
     store, ids = Store(), [one.id for one in listings]
     marks = data.marks()
-    asked = ([(one.id, one.turns) for one in listings], terms, marks)
+    search = ([(one.id, one.turns) for one in listings], terms, sorted(marks.items()))
+    asked = hashlib.blake2s(repr(search).encode(), digest_size=6).hexdigest()
     if st.session_state.get("searched") != asked:
         slot = st.empty()
-        if not slot.button(f"Tune on {counted(len(ids), 'session')}", type="primary"):
+        label = f"Tune on {counted(len(ids), 'session')}"
+        if view.current().tuned != asked and not slot.button(label, type="primary"):
             return None
+        view.update(tuned="")
         with slot.container():
             bar = st.progress(0.0, "Replaying under every policy…")
             st.button("Cancel")  # any click stops this run; the sessions done so far stay cached
@@ -66,6 +70,7 @@ def result(listings: Sequence[Listing], terms: dict[str, Any]) -> Tuning | None:
         )
         st.session_state["searched"] = asked
         slot.empty()
+    view.update(tuned=asked)
     st.session_state["tuning"] = st.session_state["tuning"].with_target(_least() / 100)
     tuning: Tuning = st.session_state["tuning"]
     return tuning

@@ -63,6 +63,8 @@ def _about(session: Session) -> None:
         session.format,
     ]
     text.quiet(" · ".join(facts))
+    if view.current().priced_as or view.current().tool_tokens:
+        text.quiet("What the log lacks is as given on the Tune screen.")
     if session.notes:
         with st.expander(counted(len(session.notes), "note") + " from reading"):
             for note in session.notes[:50]:

@@ -40,7 +40,7 @@ def show(tuning: Tuning) -> None:
         figure = st.segmented_control(
             "Figure", _FIGURES, default=_FIGURES[0], required=True, label_visibility="collapsed"
         )
-        chart.show(charts.over_budget(tuning, figure), "curves", on_data=pick)
+        chart.show(charts.over_budget(tuning, figure, chosen), "curves", on_data=pick)
     _chosen(tuning, chosen)
 
 

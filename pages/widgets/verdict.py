@@ -8,6 +8,7 @@ from ctxreplay.analysis.fixes import Fix
 from ctxreplay.analysis.labels import block_name
 from ctxreplay.analysis.verdict import Trace, Verdict
 from ctxreplay.analysis.wording import fix_effects
+from ctxreplay.model import Kind, spans
 from ctxreplay.model.phrases import excerpt, listed
 from pages.widgets import blocks, data, rows, text, view, what_if
 from pages.widgets.scene import Scene
@@ -39,6 +40,13 @@ def show(scene: Scene, chat: Chat, found: Trace) -> None:
             )
         if found.verdict is Verdict.CANNOT_TELL:
             _offer_policies()
+    reply = spans.positions(scene.session.turn(scene.turn).reply)
+    calls = (at for at in reply if scene.session.blocks[at].kind is Kind.TOOL_CALL)
+    if unseen := [
+        at for at in (found.source, *calls) if at is not None and at not in chat.of_block
+    ]:
+        text.quiet("Behind the chat:")
+        blocks.show_pieces(scene, [scene.replay.layout.pieces[at] for at in unseen], "unseen")
     if found.events:
         with st.expander("The evidence"):
             blocks.show_events(scene, found.events, "evidence", per_page=6)
@@ -63,7 +71,10 @@ def fixes(scene: Scene, fact: Fact, found: Trace) -> list[Fix]:
         number, fix = pair
         names = [f"“{block_name(held[at], held, 36)}”" for at in fix.displaced]
         effects = fix_effects(fix) + (f" Out: {listed(names, 1)}." if names else "")
-        return rows.Row("Try", fix.change, detail=effects, value=str(number))
+        new = [s.gist for s in fix.policy.strategies if s not in scene.run.policy.strategies]
+        return rows.Row(
+            "Try", fix.change, detail="\n".join([*new[-1:], effects]), value=str(number)
+        )
 
     rows.show(
         list(enumerate(confirmed)),

@@ -40,6 +40,8 @@ class View:
     priced_as: str = ""
     tool_tokens: int = 0
     monthly: int = 0
+    tuned: str = ""
+    """A digest of the search that was asked for, so that a link runs it again."""
     candidate: str = ""
 
 

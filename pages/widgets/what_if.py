@@ -4,6 +4,7 @@ import json
 
 import streamlit as st
 
+from ctxreplay.analysis.wording import cost_change
 from ctxreplay.engine.policy import Policy
 from ctxreplay.model import InputError
 from ctxreplay.run import Run
@@ -80,14 +81,29 @@ def adopt(policy: Policy) -> None:
 
 
 def banner(run: Run) -> None:
-    edited = ", edited," if view.current().edited else ""
+    edited = ", edited," * bool(view.current().edited and run.policy.name in data.policy_names())
     size = f" at {run.replay.limits.max():,} tokens" if run.replay.limits is not None else ""
+    if (room := run.policy.budget.room) is not None:
+        size += f" (room for {room:,} beside the system prompt and tools)"
     st.badge(
         text.plain(f"What if: {run.policy.name}{edited}{size}"),
         icon=":material/science:",
         color="orange",
     )
     st.button("Reset", type="tertiary", icon=":material/undo:", size="small", on_click=reset)
+
+
+def change(run: Run) -> str:
+    """What a simulation does to the cost. The real bill is no measure of that."""
+    recorded = data.run(run.session, data.policy("as-recorded"))
+    return "" if run.policy.follows_log else cost_change(run.cost, recorded.cost)
+
+
+def has_example_budget(run: Run) -> bool:
+    """Neither the policy nor the user has given one."""
+    chosen = view.current()
+    is_given = chosen.budget or chosen.edited or run.policy.baseline
+    return not is_given and not _own_size(data.policy(chosen.policy))
 
 
 def offer(sentence: str, name: str = FIRST_POLICY) -> None:
@@ -115,7 +131,8 @@ def _half(recorded: Run) -> int:
 def _sized(policy: Policy, recorded: Run) -> Policy:
     replay, asked = recorded.replay, view.current().budget
     fixed, peak = int(replay.fixed.max()), int(replay.tokens.max())
-    if asked or not _own_size(policy):
+    is_example = not asked and not _own_size(policy)
+    if asked or is_example:
         policy = resized(policy, budget=asked or _half(recorded))
     shown = policy.budget.limit_for(recorded.session).tokens or fixed + (policy.budget.room or 0)
     st.slider(
@@ -126,4 +143,6 @@ def _sized(policy: Policy, recorded: Run) -> Policy:
         help=f"From the {fixed:,} tokens that can never leave to the session's peak of {peak:,}.",
         **view.field("budget", shown),
     )
+    if is_example:
+        text.quiet("It starts at half of the room that this session peaks at.")
     return policy

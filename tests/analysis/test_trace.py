@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 import ctxreplay as cr
 from ctxreplay.analysis.facts import Fact
 from ctxreplay.analysis.trace import trace
+from ctxreplay.engine.policy import Pin
 from ctxreplay.model import Block, Kind
 from tests.support.claude_code import ClaudeLog
 from tests.support.explaining import ORDER, billed_as, buried, calls, run, small_talk, with_helper
@@ -181,3 +182,20 @@ def test_each_branch_of_a_fork_has_its_own_facts():
 def test_bad_input(fact, turn, cause):
     with pytest.raises(cr.InputError, match=cause):
         cr.trace(run(buried()), fact, turn)
+
+
+def test_a_copy_that_the_bot_could_not_have_made_is_named_and_does_not_count():
+    session = chat(
+        user("Hello"), reply("Hi"), user(ORDER), reply(sized(300)), user(sized(300)),
+        reply(sized(300)), user("Which order?"), reply("It is A-1187."), user("Ok"), reply("Bye"),
+    )  # fmt: skip
+    found = cr.trace(cr.replay(session, cr.load_policy("sliding-window", room=400)), "A-1187")
+    assert found.verdict == "evicted"
+    assert "The words are still in message 8, but that does not count" in found.note
+
+
+def test_the_note_tells_a_changed_policy_from_its_preset():
+    session, policy = chat(user(ORDER), reply("Noted.")), cr.load_policy("ledger", budget=900)
+    pinned = policy.model_copy(update={"pins": (Pin(contains="order"),)})
+    note = cr.trace(cr.replay(session, pinned), "A-1187").note
+    assert note.endswith("Policy: ledger (sliding-window + ledger, a budget of 900 tokens, 1 pin).")

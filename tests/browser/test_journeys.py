@@ -101,9 +101,14 @@ def test_a_product_team_tunes_opens_the_worst_session_and_downloads_the_policy(p
         expect(page.locator(".row.chosen")).to_contain_text("a month")
         policy = parse_policy(downloaded(page, "Download the policy").encode(), "policy.toml")
         assert policy.name in headline(page).inner_text()
+        recommended = headline(page).inner_text()
+        page.reload()
+        expect(headline(page)).to_have_text(recommended)
         page.locator(".st-key-hurt .row").first.click()
         expect(headline(page)).to_contain_text("Under these settings")
         expect(page.get_by_text(f"What if: {policy.name}")).to_be_visible()
+        page.locator(".st-key-screens").get_by_text("Findings").click()
+        expect(page.get_by_text("than as-recorded ($")).to_be_visible()
 
 
 @pytest.mark.slow

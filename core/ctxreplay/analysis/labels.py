@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ctxreplay.analysis.once import once_a_session
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Block, Kind
-from ctxreplay.model.phrases import excerpt
+from ctxreplay.model.phrases import counted, excerpt
 from ctxreplay.readers.values import as_object, as_text, dig, unpacked
 
 _LONG_PATH_CHARS = 50
@@ -46,6 +46,23 @@ def block_name(block: Block, blocks: Sequence[Block], max_chars: int = 60) -> st
     """ "user: Where is my order?", "Bash result: git status"."""
     lead = f"{block.tool} {block.kind.removeprefix('tool_')}" if block.tool else block.label
     return f"{lead}: {gist(block, blocks, max(20, max_chars - len(lead)))}"
+
+
+def settings(replay: Replay) -> str:
+    """Enough of a policy to tell it from the preset that it began as."""
+    policy, limit = replay.policy, replay.limit.tokens
+    if policy.baseline:
+        return policy.name
+    kinds, facts = [strategy.kind for strategy in policy.strategies], []
+    if kinds != [policy.name]:
+        facts.append(" + ".join(kinds) or "no strategy")
+    if policy.budget.room is not None:
+        facts.append(f"room for {policy.budget.room:,} tokens")
+    elif limit is not None:
+        facts.append(f"a budget of {limit:,} tokens")
+    facts += (f"{share:.0%} for {name}" for name, share in policy.budget.allocation.items())
+    facts += [counted(len(policy.pins), "pin")] * bool(policy.pins)
+    return f"{policy.name} ({', '.join(facts)})" if facts else policy.name
 
 
 @once_a_session

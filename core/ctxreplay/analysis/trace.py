@@ -8,6 +8,7 @@ from typing import Any
 from ctxreplay.analysis.chat import Chat
 from ctxreplay.analysis.drops import is_underbilled, sharp_drops
 from ctxreplay.analysis.facts import Fact
+from ctxreplay.analysis.labels import settings
 from ctxreplay.analysis.updates import updates
 from ctxreplay.analysis.verdict import Trace, Verdict
 from ctxreplay.engine.edits import Event, Piece, State
@@ -30,7 +31,7 @@ def trace(replay: Replay, fact: Fact, turn: int) -> Trace:
     lines = [
         f"Conversation {replay.session.id}, turn {turn}: did the bot have “{fact.words}”?",
         *(found.sentence, *found.details, found.certainty),
-        f"Verdict: {found.verdict}. Policy: {replay.policy.name}.",
+        f"Verdict: {found.verdict}. Policy: {settings(replay)}.",
     ]
     return replace(found, note="\n".join(filter(None, lines)))
 
@@ -203,8 +204,20 @@ class _Tracer:
             ),
             _why(first),
             f"The last copy of the fact left at turn {left_at:,}." * (left_at > when),
+            self._echo(),
             _stand_in(self.is_simulated and is_summarised),
             left_at=left_at,
+        )
+
+    def _echo(self) -> str:
+        """Whoever reads the simulated prompt will find these copies, and should know why."""
+        pieces = self.prompt.pieces if self.is_simulated else ()
+        copy = next((p for p in pieces if p.at >= 0 and self.fact.is_in(p.block.text)), None)
+        if copy is None:
+            return ""
+        return (
+            f"The words are still in {self.chat.name(copy.at)}, but that does not count: under "
+            "these settings the bot had already lost them, and could not have repeated them."
         )
 
     def _outlives(self, source: int, cut: Event) -> bool:

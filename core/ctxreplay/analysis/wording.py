@@ -42,6 +42,13 @@ def cost_sentence(cost: Cost) -> str:
     return f"Modelled input cost: {dollars(cost.dollars)}{summariser}, with {reuse}."
 
 
+def cost_change(cost: Cost, recorded: Cost) -> str:
+    share = cost.amount / recorded.amount - 1
+    money = "" if recorded.dollars is None else f" ({dollars(recorded.dollars)})"
+    change = f"{abs(share):.0%} {'more' if share > 0 else 'less'} than"
+    return f"That is {change if round(share, 2) else 'about the same as'} as-recorded{money}."
+
+
 def bill_sentence(bill: Bill | None) -> str:
     if bill is None:
         return "The log records no bill."

@@ -13,6 +13,7 @@ from ctxreplay.tuning.candidates import keeps_verbatim
 from ctxreplay.tuning.outcome import Candidate, Tuning
 
 _PERCENT = {"tickformat": ".0%"}
+_RING = {"color": style.ALERT, "symbol": "circle-open", "size": 20, "line": {"width": 2}}
 _DASHES = ("solid", "dash")
 
 
@@ -75,9 +76,7 @@ def frontier(tuning: Tuning, chosen: Candidate) -> Figure:
             symbol="diamond",
         ),
         marks("controls", controls, color=style.INK, symbol="square", size=11),
-        marks(
-            "chosen", [chosen], color=style.ALERT, symbol="circle-open", size=20, line={"width": 2}
-        ),
+        marks("chosen", [chosen], **_RING),
     ]
     return style.figure(
         traces,
@@ -89,32 +88,31 @@ def frontier(tuning: Tuning, chosen: Candidate) -> Figure:
     )
 
 
-def over_budget(tuning: Tuning, figure: str) -> Figure:
+def over_budget(tuning: Tuning, figure: str, chosen: Candidate) -> Figure:
     """One curve a design: of `needs met`, `source verbatim` or `cost`."""
     sized = [one for one in tuning.candidates if one.policy.budget.room]
     looks = ((colour, dash) for dash in cycle(_DASHES) for colour in style.SERIES)
-    traces = []
+    traces: list[Trace] = []
     for (name, group), (colour, dash) in zip(
         groupby(sized, lambda c: c.policy.name), looks, strict=False
     ):
         held = list(group)
-        figures = [
-            {"cost": 1 - c.saving, "source verbatim": c.needs_verbatim}.get(figure, c.needs_met)
-            for c in held
-        ]
         traces.append(
             {
                 "type": "scatter",
                 "mode": "lines+markers",
                 "name": style.literal(name),
                 "x": [one.policy.budget.room for one in held],
-                "y": figures,
+                "y": [_figure(one, figure) for one in held],
                 "line": {"color": colour, "dash": dash, "width": 1.5},
                 "customdata": [[one.index] for one in held],
                 "hovertext": [_hover(one) for one in held],
                 "hoverinfo": "text",
             }
         )
+    if room := chosen.policy.budget.room:
+        ring = style.points("chosen", [room], [_figure(chosen, figure)], _RING)
+        traces.append(ring | {"hovertemplate": None, "hoverinfo": "skip"})
     rooms = sorted({one.policy.budget.room or 0 for one in sized})
     return style.figure(
         traces,
@@ -123,7 +121,12 @@ def over_budget(tuning: Tuning, figure: str) -> Figure:
         legend={"orientation": "v", "font": {"size": 11}},
         xaxis={"title": "room in tokens", "type": "log", "tickvals": rooms, "tickformat": ",d"},
         yaxis=_PERCENT | {"title": figure},
+        shapes=[style.horizontal_line(tuning.min_needs_met)] * (figure == "needs met"),
     )
+
+
+def _figure(one: Candidate, name: str) -> float:
+    return {"cost": 1 - one.saving, "source verbatim": one.needs_verbatim}.get(name, one.needs_met)
 
 
 def _hover(one: Candidate) -> str:

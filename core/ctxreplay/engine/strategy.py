@@ -39,6 +39,11 @@ class Strategy(Declared):
     ranks_by_order: ClassVar[bool] = True
     """False where `factors` is overridden with a ranking of its own."""
 
+    @property
+    def gist(self) -> str:
+        """What it does, in a sentence."""
+        return (self.__doc__ or "").partition("\n")[0]
+
     def observe(self, context: "Context") -> Iterable[Note]:
         """Takes in what is new at this turn, before anything is trimmed."""
         return ()

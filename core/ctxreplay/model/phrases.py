@@ -15,6 +15,12 @@ def excerpt(text: str, max_chars: int = 80) -> str:
     return line if len(line) <= max_chars else line[: max_chars - 1].rstrip() + "…"
 
 
+def opening(text: str, max_chars: int) -> str:
+    """The start of a text, with its line breaks."""
+    rest = len(text) - max_chars
+    return text if rest <= 0 else f"{text[:max_chars]}… [{rest:,} more characters]"
+
+
 def duration(seconds: float) -> str:
     for unit, size in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
         if seconds >= 2 * size or seconds == size:

@@ -13,6 +13,7 @@ from ctxreplay.analysis.chat import Chat
 from ctxreplay.analysis.curves import CURVES
 from ctxreplay.analysis.facts import Fact
 from ctxreplay.analysis.fixes import Fix, smallest_fixes
+from ctxreplay.analysis.labels import settings
 from ctxreplay.analysis.lives import evictions_headline, lives
 from ctxreplay.analysis.overview import prompt_headline
 from ctxreplay.analysis.placement import placement
@@ -22,7 +23,7 @@ from ctxreplay.charts.evictions import life_bars
 from ctxreplay.charts.placement import strip
 from ctxreplay.charts.timeline import timeline
 from ctxreplay.model import spans
-from ctxreplay.model.phrases import excerpt
+from ctxreplay.model.phrases import opening
 from ctxreplay.privacy import Masker
 from ctxreplay.run import Run
 from ctxreplay.strategies.policy_file import as_table, as_toml, policy_from
@@ -63,6 +64,7 @@ def report(run: Run, turn: int, trace: Trace | None = None, fixes: Sequence[Fix]
     ]
     return _TEMPLATES.get_template("report.html").render(
         run=run,
+        settings=settings(replay),
         prompt=run.prompt(turn),
         trace=trace,
         quotes=_quotes(run, trace) if trace else (),
@@ -88,4 +90,4 @@ def _quotes(run: Run, trace: Trace) -> list[tuple[str, str]]:
         *([] if trace.source is None else [trace.source]),
         *(at for at in reply if at in chat.of_block),
     ]
-    return [(chat.name(at), excerpt(run.session.blocks[at].text, _QUOTED_CHARS)) for at in quoted]
+    return [(chat.name(at), opening(run.session.blocks[at].text, _QUOTED_CHARS)) for at in quoted]

@@ -40,7 +40,7 @@ class Terms:
 
     def applied_to(self, session: Session) -> Session:
         tool_tokens = None if _knows_tools(session) else self.tool_tokens
-        supplied = Choices(model=self.model, tool_tokens=tool_tokens)
+        supplied = Choices.of({"model": self.model, "tool_tokens": tool_tokens})
         return replace(amend(session, supplied))  # a copy, so that what replays cache dies with it
 
 
