@@ -87,6 +87,7 @@ def hand_over(case: Case) -> None:
             lambda: "".join(privacy.export(store, case, masker)),
             "ctxreplay-export.jsonl",
             "application/jsonl",
+            on_click="ignore",  # a new run could withdraw the file before it is fetched
             icon=":material/download:",
             type="primary",
         )
@@ -158,5 +159,6 @@ if entries := store.audit.entries(_MAX_ENTRIES):
         lambda: privacy.safe_csv([Entry._fields, *store.audit.entries()]),
         "ctxreplay-audit.csv",
         "text/csv",
+        on_click="ignore",
     )
 text.quiet("It lists imports, views, exports and deletions, and holds no text of any conversation.")

@@ -41,6 +41,7 @@ with left:
             lambda: json.dumps(prompt.as_request(turn.model), indent=2, ensure_ascii=False),
             f"turn-{now.turn}.json",
             "application/json",
+            on_click="ignore",
             icon=":material/download:",
             type="tertiary",
         )

@@ -71,10 +71,8 @@ def fixes(scene: Scene, fact: Fact, found: Trace) -> list[Fix]:
         number, fix = pair
         names = [f"“{block_name(held[at], held, 36)}”" for at in fix.displaced]
         effects = fix_effects(fix) + (f" Out: {listed(names, 1)}." if names else "")
-        new = [s.gist for s in fix.policy.strategies if s not in scene.run.policy.strategies]
-        return rows.Row(
-            "Try", fix.change, detail="\n".join([*new[-1:], effects]), value=str(number)
-        )
+        detail = f"{fix.meaning}\n{effects}".lstrip()
+        return rows.Row("Try", fix.change, detail=detail, value=str(number))
 
     rows.show(
         list(enumerate(confirmed)),

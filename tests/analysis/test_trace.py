@@ -185,13 +185,12 @@ def test_bad_input(fact, turn, cause):
 
 
 def test_a_copy_that_the_bot_could_not_have_made_is_named_and_does_not_count():
-    session = chat(
-        user("Hello"), reply("Hi"), user(ORDER), reply(sized(300)), user(sized(300)),
-        reply(sized(300)), user("Which order?"), reply("It is A-1187."), user("Ok"), reply("Bye"),
-    )  # fmt: skip
+    opening = [user("Hello"), reply("Hi"), user(ORDER), reply("Noted.")]
+    asking = [user(sized("Which order?", 395)), reply("It is A-1187.")]
+    session = chat(*opening, *asking, user("Thanks"), reply("Bye"))
     found = cr.trace(cr.replay(session, cr.load_policy("sliding-window", room=400)), "A-1187")
     assert found.verdict == "evicted"
-    assert "The words are still in message 8, but that does not count" in found.note
+    assert "The words are still in message 6, but that does not count" in found.note
 
 
 def test_the_note_tells_a_changed_policy_from_its_preset():

@@ -17,8 +17,17 @@ from ctxreplay.strategies import STRATEGIES
 from ctxreplay.strategies.memory.values import labelled
 from ctxreplay.strategies.policy_file import preset, resized, with_budget
 
-_ADDED = ("ledger", "entities", "recall")
-_SWAPPED = ("priority", "lru", "selective-retention", "summary")
+_ADDED = {
+    "ledger": "It lists the ids and numbers from whatever is dropped.",
+    "entities": "It keeps a profile of the user.",
+    "recall": "It brings back old messages that match the question.",
+}
+_SWAPPED = {
+    "priority": "It drops what matters least, not what is oldest.",
+    "lru": "It drops what has gone unused the longest.",
+    "selective-retention": "It drops small talk and repeats first.",
+    "summary": "It sums up old messages.",
+}
 _PRECISION = 0.02
 
 
@@ -31,6 +40,11 @@ class Fix:
     dollars_change: float | None
     displaced: list[int]
     """The blocks that this turn's prompt would no longer hold."""
+
+    @property
+    def meaning(self) -> str:
+        """Of a change that names a strategy, in words for someone who knows none."""
+        return (_ADDED | _SWAPPED).get(self.change.rpartition(" ")[2], "")
 
 
 def smallest_fixes(replay: Replay, fact: Fact, found: Trace) -> list[Fix]:

@@ -148,14 +148,14 @@ class Tuning:
         lacking = int(self.scores[:, BASELINE, Score.LACKS_TOOLS].sum())
         unpriced = int(np.isnan(self.scores[:, BASELINE, Score.DOLLARS]).sum())
         said = (
-            f"A ledger or summary flatters needs met: only {self.best.needs_verbatim:.0%} keep "
-            "their source word for word." * (not keeps_verbatim(self.best.policy)),
             *(f"No session holds “{fact}”; check its spelling." for fact in self._unseen),
             f"No price is known for {counted(unpriced, 'session')}, so policies are ranked by "
             "cache-weighted tokens. Give the model to see dollars." * bool(unpriced),
             f"The budget leaves out the tool definitions, which "
             f"{counted(lacking, 'log lacks', 'logs lack')}. "
             "Give their size to include them." * bool(lacking),
+            f"A ledger or summary flatters needs met: only {self.best.needs_verbatim:.0%} keep "
+            "their source word for word." * (not keeps_verbatim(self.best.policy)),
             "Replays hold the replies fixed: they show what was available to the model, not how it "
             "would have answered.",
         )
