@@ -4,7 +4,11 @@ import gc
 import time
 import tracemalloc
 from collections.abc import Callable
-from typing import NamedTuple
+from statistics import median
+from typing import NamedTuple, TypeVar
+
+REPEATS = 5
+_Side = TypeVar("_Side")
 
 
 class Row(NamedTuple):
@@ -23,15 +27,11 @@ class Row(NamedTuple):
         return f"{self.work:<52}{figures}  {times:>7} (at most {target})  {verdict}"
 
 
-def cpu_ms(work: Callable[[], object], repeats: int = 5) -> float:
-    """The best of several runs, in CPU time, which other work disturbs less."""
-    times = []
-    for _ in range(repeats):
-        gc.collect()
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return 1000 * min(times)
+def in_turns(measure: Callable[[_Side], float], ours: _Side, theirs: _Side) -> tuple[float, float]:
+    """The median of each side. They take turns, as a shared machine's speed drifts."""
+    pairs = [(measure(ours), measure(theirs)) for _ in range(REPEATS)]
+    first, second = map(median, zip(*pairs, strict=True))
+    return first, second
 
 
 def peak_mb(work: Callable[[], object]) -> float:
@@ -41,3 +41,10 @@ def peak_mb(work: Callable[[], object]) -> float:
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return peak / 1e6
+
+
+def cpu_ms(work: Callable[[], object]) -> float:
+    gc.collect()
+    start = time.process_time()
+    work()
+    return 1000 * (time.process_time() - start)

@@ -6,7 +6,7 @@ kept from one run to the next.
 
 from collections.abc import Callable, Iterator
 
-from benchmarks.measuring import Row, cpu_ms, peak_mb
+from benchmarks.measuring import Row, cpu_ms, in_turns, peak_mb
 from benchmarks.peer import TrimMessages
 from benchmarks.workloads import tool_session, tool_session_messages
 from ctxreplay import load_policy
@@ -25,16 +25,16 @@ def against_peer() -> Iterator[Row]:
     peer, replay = TrimMessages(tool_session_messages(TURNS), session), _replayer(session)
     if replay("sliding-window")() != list(map(peer.prompt_tokens, peer.prompts(BUDGET))):
         raise SystemExit("The two sides kept different prompts.")
-    theirs = cpu_ms(lambda: list(peer.prompts(BUDGET)))
     for name, most in _AGAINST_PEER.items():
-        yield Row(f"Replay {TURNS:,} turns: {name}", cpu_ms(replay(name)), theirs, most)
+        times = in_turns(cpu_ms, replay(name), lambda: list(peer.prompts(BUDGET)))
+        yield Row(f"Replay {TURNS:,} turns: {name}", *times, most)
 
 
 def scaling() -> Iterator[Row]:
     short, long = (_replayer(tool_session(turns)) for turns in (TURNS, 10 * TURNS))
     for name in _AGAINST_PEER:
         work = f"{10 * TURNS:,} turns against {TURNS:,}: {name}"
-        yield Row(work, cpu_ms(long(name), 2), cpu_ms(short(name), 3), 13)
+        yield Row(work, *in_turns(cpu_ms, long(name), short(name)), 13)
         yield Row(work, peak_mb(long(name)), peak_mb(short(name)), 13, "MB")
 
 

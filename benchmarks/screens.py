@@ -1,7 +1,6 @@
 """The dashboard in Chromium, against a bare Streamlit app with one empty Plotly chart.
 
-A round trip runs from the click or key to the page's last change. Each figure is a median. The
-two pages take turns, so that both meet the machine in the same state.
+A round trip runs from the click or key to the page's last change.
 """
 
 import tempfile
@@ -9,18 +8,18 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
+from itertools import count
 from pathlib import Path
-from statistics import median
 
 from playwright.sync_api import Browser, Page
 
 from benchmarks.browsing import chromium, dashboard, serving, wait_until_still
-from benchmarks.measuring import Row
+from benchmarks.measuring import Row, in_turns
 from benchmarks.workloads import support_sessions, tool_session
 from ctxreplay.model import Session
 from ctxreplay.store import Store
 
-TURNS, SESSIONS, REPEATS = 2000, 10_000, 5
+TURNS, SESSIONS = 2000, 10_000
 _SCREENS = (
     "",
     "budget",
@@ -43,8 +42,8 @@ Action = Callable[[Page, int], object]
 
 def starting() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name, chromium() as browser:
-        ours, bare = (_start(browser, partial(server, Path(name))) for server in (dashboard, _bare))
-        yield Row("Start to first chart", ours, bare, 2)
+        ours, bare = (partial(server, Path(name)) for server in (dashboard, _bare))
+        yield Row("Start to first chart", *in_turns(partial(_start, browser), ours, bare), 2)
 
 
 def long_session() -> Iterator[Row]:
@@ -68,16 +67,11 @@ def _measuring(sessions: list[Session]) -> Iterator[Callable[[str, str, Action, 
     with tempfile.TemporaryDirectory() as name, chromium() as browser:
         Store(Path(name, "store.duckdb")).add(sessions)
         with _bare(Path(name)) as bare, dashboard(Path(name)) as address:
-            floor = _opened(browser, bare)
+            floor = _round_trips(_opened(browser, bare), _next)
 
             def measured(work: str, url: str, action: Action, most: int) -> Row:
                 with _opened(browser, f"{address}/{url}") as page:
-                    pairs = [
-                        (_round_trip(page, action, n), _round_trip(floor, _next, n))
-                        for n in range(REPEATS)
-                    ]
-                ours, theirs = map(median, zip(*pairs, strict=True))
-                return Row(work, ours, theirs, most)
+                    return Row(work, *in_turns(next, _round_trips(page, action), floor), most)
 
             yield measured
 
@@ -103,24 +97,22 @@ def _opened(browser: Browser, url: str) -> Page:
     return page
 
 
-def _round_trip(page: Page, action: Action, number: int) -> float:
-    action(page, number)
-    elapsed: float = wait_until_still(page) - page.evaluate("window.actedAt")
-    if page.get_by_test_id("stException").count():
-        raise SystemExit(f"{page.url} failed.")
-    return elapsed
+def _round_trips(page: Page, action: Action) -> Iterator[float]:
+    for number in count():
+        action(page, number)
+        elapsed = wait_until_still(page) - page.evaluate("window.actedAt")
+        if page.get_by_test_id("stException").count():
+            raise SystemExit(f"{page.url} failed.")
+        yield elapsed
 
 
 def _start(browser: Browser, server: Callable[[], AbstractContextManager[str]]) -> float:
-    times = []
-    for _ in range(3):
-        with browser.new_page() as page:
-            start = time.perf_counter()
-            with server() as address:
-                page.goto(address)
-                page.locator(".main-svg").first.wait_for(timeout=60_000)
-                times.append(time.perf_counter() - start)
-    return 1000 * median(times)
+    with browser.new_page() as page:
+        start = time.perf_counter()
+        with server() as address:
+            page.goto(address)
+            page.locator(".main-svg").first.wait_for(timeout=60_000)
+            return 1000 * (time.perf_counter() - start)
 
 
 def _next(page: Page, _: int) -> None:
