@@ -7,13 +7,15 @@ from ctxreplay.analysis.labels import block_name
 from ctxreplay.analysis.wording import bill_sentence
 from ctxreplay.charts.tuning import sizes_compared
 from ctxreplay.engine.edits import Piece, State
+from ctxreplay.model import Kind
 from ctxreplay.model.phrases import counted, dollars
 from ctxreplay.run import Run
 from pages.widgets import asking, chart, data, rows, sidebar, table, text, turns, view, what_if
 
 now, names = sidebar.scene(), data.policy_names()
 own = now.run.policy.name
-usual = ["as-recorded", own, "sliding-window", "coding-agent", "summary"]
+has_tools = any(block.kind is Kind.TOOL_RESULT for block in now.session.blocks)
+usual = ["as-recorded", own, "sliding-window", "coding-agent" if has_tools else "ledger", "summary"]
 asked = [name for name in view.current().compared.split("\n") if name in (*names, own)]
 chosen = list(dict.fromkeys(asked or usual))[:4]
 runs = {name: now.run if name == own else what_if.beside(now.run, name) for name in chosen}

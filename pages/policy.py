@@ -55,7 +55,7 @@ with left:
         with kept:
             editor.pins(policy, tools)
 with right:
-    chart.show(timeline(now.replay).update_layout(showlegend=False, margin_t=8), "preview")
+    chart.show(timeline(now.replay), "preview")
     text.with_needs(
         f"{now.run.needs.sentence} {cost_sentence(now.run.cost)} {what_if.change(now.run)}"
     )

@@ -55,6 +55,15 @@ def test_a_screen_with_nothing_to_rank_offers_one_simulation():
     assert "below the cut-off" in headline(app)
 
 
+@pytest.mark.parametrize(
+    ("session", "suited"), [("sample-coding", "coding-agent"), ("plain", "ledger")]
+)
+def test_compare_opens_with_a_preset_that_suits_the_session(session, suited):
+    Store().add([chat(user("Hi"), reply("Hello"), id="plain")])
+    app = screen("pages/compare.py", session=session)
+    assert app.multiselect[0].value == ["as-recorded", "sliding-window", suited, "summary"]
+
+
 def test_a_link_with_nonsense_in_it_still_opens():
     nonsense = {"turn": "-3", "budget": "x", "block": "?", "rows": "9-1", "part": "a", "curve": "b"}
     nonsense |= {"fact": "?!", "compared": "nothing"}

@@ -14,7 +14,9 @@ from ctxreplay.tuning.outcome import Candidate, Tuning
 
 _PERCENT = {"tickformat": ".0%"}
 _RING = {"color": style.ALERT, "symbol": "circle-open", "size": 20, "line": {"width": 2}}
-_DASHES = ("solid", "dash")
+_DASHES = ("solid", "dash", "dot")
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down")
+"""Drawn hollow, so that designs with the same figures do not hide each other."""
 
 
 def sizes_compared(replays: Mapping[str, Replay]) -> Figure:
@@ -93,8 +95,8 @@ def over_budget(tuning: Tuning, figure: str, chosen: Candidate) -> Figure:
     sized = [one for one in tuning.candidates if one.policy.budget.room]
     looks = ((colour, dash) for dash in cycle(_DASHES) for colour in style.SERIES)
     traces: list[Trace] = []
-    for (name, group), (colour, dash) in zip(
-        groupby(sized, lambda c: c.policy.name), looks, strict=False
+    for (name, group), (colour, dash), symbol in zip(
+        groupby(sized, lambda c: c.policy.name), looks, cycle(_SYMBOLS), strict=False
     ):
         held = list(group)
         traces.append(
@@ -105,6 +107,7 @@ def over_budget(tuning: Tuning, figure: str, chosen: Candidate) -> Figure:
                 "x": [one.policy.budget.room for one in held],
                 "y": [_figure(one, figure) for one in held],
                 "line": {"color": colour, "dash": dash, "width": 1.5},
+                "marker": {"symbol": f"{symbol}-open", "size": 8, "line": {"width": 1.5}},
                 "customdata": [[one.index] for one in held],
                 "hovertext": [_hover(one) for one in held],
                 "hoverinfo": "text",
