@@ -131,7 +131,7 @@ class Run:
         cause = self._account.caveat
         return cause and f"{cause} Blocks are matched by their words alone."
 
-    @cached_property
+    @property
     def turn_names(self) -> list[str]:
         return turn_names(self.replay)
 

@@ -7,6 +7,7 @@ from ctxreplay.analysis.cost import Cost
 from ctxreplay.analysis.needs import ENOUGH, Needs
 from ctxreplay.engine.edits import Piece
 from ctxreplay.engine.replay import Replay
+from ctxreplay.model.phrases import more_or_less
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,5 @@ def comparison_headline(runs: Mapping[str, tuple[Cost, Needs]]) -> str:
         return f"The cheapest is {cheapest}, but there are too few needs to judge what it forgets."
     if name == first:
         return f"No other policy here meets as many needs as {first} for less."
-    saving = 1 - cost.amount / base.amount
-    price = f"{abs(saving):.0%} {'less' if saving >= 0 else 'more'}"
+    price = more_or_less(cost.amount / base.amount - 1)
     return f"{name} meets {needs.met / len(needs.all):.0%} of needs and costs {price} than {first}."

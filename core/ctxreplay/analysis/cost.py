@@ -6,7 +6,7 @@ another under this model, and the bill stands apart.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 from ctxreplay.analysis.labels import block_name
@@ -131,12 +131,10 @@ def billed(session: Session) -> Bill | None:
 def _turn_costs(replay: Replay) -> Iterator[TurnCost]:
     session, layout, totals = replay.session, replay.layout, replay.tokens.tolist()
     stated, proven = _lifetimes(layout)
-    tariff_of = cache(tariff)
     for step, tokens, (shared, piece) in zip(
         layout.steps, totals, shared_prefixes(replay), strict=True
     ):
-        terms = tariff_of(step.turn.model or session.model, step.turn.time)
-        parent = layout.parent(step.turn)
+        terms, parent = _tariff(session, step.turn), layout.parent(step.turn)
         cause: Piece | str | None = piece
         if (idle := _idle_seconds(layout, step)) > (stated or max(proven, terms.cache_seconds)):
             shared, cause = 0, f"it expired in {duration(idle)} without a call"

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ctxreplay.analysis.allocation import reallocated
 from ctxreplay.analysis.cost import Cost
@@ -40,11 +41,14 @@ class Fix:
     dollars_change: float | None
     displaced: list[int]
     """The blocks that this turn's prompt would no longer hold."""
+    meaning: str = ""
+    """Of a change that names a strategy, in words for someone who knows none."""
 
-    @property
-    def meaning(self) -> str:
-        """Of a change that names a strategy, in words for someone who knows none."""
-        return (_ADDED | _SWAPPED).get(self.change.rpartition(" ")[2], "")
+
+class _Option(NamedTuple):
+    change: str
+    policy: Policy
+    meaning: str = ""
 
 
 def smallest_fixes(replay: Replay, fact: Fact, found: Trace) -> list[Fix]:
@@ -54,12 +58,12 @@ def smallest_fixes(replay: Replay, fact: Fact, found: Trace) -> list[Fix]:
     turn, source = found.turn, found.source
     before, held, fixes = Cost(replay), _held(replay, turn), []
     for options in _families(replay, fact, turn, source):
-        for change, policy in options:
+        for change, policy, meaning in options:
             if tried := _confirmed(replay, policy, fact, turn):
                 after = Cost(tried)
                 dollars = after.dollars and before.dollars and after.dollars - before.dollars
                 share, lost = after.amount / before.amount - 1, sorted(held - _held(tried, turn))
-                fixes.append(Fix(change, policy, share, dollars, lost))
+                fixes.append(Fix(change, policy, share, dollars, lost, meaning))
                 break
     return fixes
 
@@ -75,9 +79,7 @@ def _held(replay: Replay, turn: int) -> set[int]:
     return {p.at for p in replay.pieces(turn) if p.at >= 0 and p.state is not State.SHORTENED}
 
 
-def _families(
-    replay: Replay, fact: Fact, turn: int, source: int
-) -> Iterator[list[tuple[str, Policy]]]:
+def _families(replay: Replay, fact: Fact, turn: int, source: int) -> Iterator[list[_Option]]:
     """Each kind of change, with its variants from the smallest or most general up."""
     policy, piece = replay.policy, replay.layout.pieces[source]
     lead = ""
@@ -86,35 +88,38 @@ def _families(
         peak = int(replay.tokens.max())
         policy, lead = resized(preset(kind), peak), f"With {kind} at {peak:,} tokens: "
         if _confirmed(replay, policy, fact, turn):  # then any further change would take its credit
-            yield [(f"Use {kind} at {peak:,} tokens, the size of the largest prompt", policy)]
+            yield [
+                _Option(f"Use {kind} at {peak:,} tokens, the size of the largest prompt", policy)
+            ]
             return
 
     def changed(**fields: object) -> Policy:
         return policy.model_copy(update=fields)
 
     yield [
-        (f"{lead}Pin {what}", changed(pins=(*policy.pins, pin)))
+        _Option(f"{lead}Pin {what}", changed(pins=(*policy.pins, pin)))
         for what, pin in _pins(replay, fact, source)
     ]
     if shares := {str(name): share for name, share in policy.budget.allocation.items()}:
         is_own = piece.section in shares or piece.section is not Section.TOOL_RESULTS
         section = str(piece.section if is_own else Section.HISTORY)
         yield [
-            (
+            _Option(
                 f"Give {section.replace('_', ' ')} {tenths / 10:.0%} of the room",
                 with_budget(policy, allocation=reallocated(shares, section, tenths / 10)),
             )
             for tenths in range(int(shares.get(section, 0) * 10) + 1, 11)
         ]
-    yield [(lead + change, larger) for change, larger in _larger(replay, policy, fact, turn)]
+    yield [_Option(lead + change, larger) for change, larger in _larger(replay, policy, fact, turn)]
     kinds = [strategy.kind for strategy in policy.strategies]
-    for kind in _ADDED:
+    for kind, meaning in _ADDED.items():
         if kind not in kinds:
             added = (*policy.strategies, STRATEGIES[kind](kind=kind))
-            yield [(f"{lead}Add {kind}", changed(strategies=added))]
-    for kind in _SWAPPED:
+            yield [_Option(f"{lead}Add {kind}", changed(strategies=added), meaning)]
+    for kind, meaning in _SWAPPED.items():
         if kinds != [kind]:
-            yield [(f"Switch to {kind}", changed(strategies=preset(kind).strategies))]
+            swapped = changed(strategies=preset(kind).strategies)
+            yield [_Option(f"Switch to {kind}", swapped, meaning)]
 
 
 def _pins(replay: Replay, fact: Fact, source: int) -> Iterator[tuple[str, Pin]]:

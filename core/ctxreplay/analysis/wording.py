@@ -3,7 +3,7 @@
 from ctxreplay.analysis.cost import Bill, Cost
 from ctxreplay.analysis.findings import Finding
 from ctxreplay.analysis.fixes import Fix
-from ctxreplay.model.phrases import counted, dollars, listed
+from ctxreplay.model.phrases import counted, dollars, listed, more_or_less
 
 FINDING_NAMES = {
     "overflow": "A prompt does not fit",
@@ -45,7 +45,7 @@ def cost_sentence(cost: Cost) -> str:
 def cost_change(cost: Cost, recorded: Cost) -> str:
     share = cost.amount / recorded.amount - 1
     money = "" if recorded.dollars is None else f" ({dollars(recorded.dollars)})"
-    change = f"{abs(share):.0%} {'more' if share > 0 else 'less'} than"
+    change = f"{more_or_less(share)} than"
     return f"That is {change if round(share, 2) else 'about the same as'} as-recorded{money}."
 
 
@@ -72,7 +72,7 @@ def stakes(finding: Finding) -> str:
 
 
 def fix_effects(fix: Fix) -> str:
-    change = f"{abs(fix.cost_change):.0%} {'more' if fix.cost_change > 0 else 'less'}"
+    change = more_or_less(fix.cost_change)
     money = f" ({dollars(abs(fix.dollars_change))})" if fix.dollars_change else ""
     cost = "Costs about the same" if abs(fix.cost_change) < 0.005 else f"Costs {change}{money}"
     displaced = counted(len(fix.displaced), "other item") if fix.displaced else "nothing"

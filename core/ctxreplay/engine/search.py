@@ -56,13 +56,15 @@ class Index:
 
 def bm25(query: Sequence[str], parts: Sequence[tuple[Index, Positions]]) -> Scores:
     """A score for each document of each part, taking the parts as one collection."""
-    lengths = np.concatenate([index.lengths(documents) for index, documents in parts])
+    by_part = [index.lengths(documents) for index, documents in parts]
+    lengths = np.concatenate(by_part)
     if not len(lengths):
         return np.zeros(0)
     dampings = []  # by position; an endless one gives no points, as to a block that is no document
-    for index, documents in parts:
+    mean = lengths.mean()
+    for (_, documents), own_lengths in zip(parts, by_part, strict=True):
         dampings.append(np.full(documents.max(initial=-1) + 1, np.inf))
-        dampings[-1][documents] = _K1 * (1 - _B + _B * index.lengths(documents) / lengths.mean())
+        dampings[-1][documents] = _K1 * (1 - _B + _B * own_lengths / mean)
     scores = [np.zeros(len(damping)) for damping in dampings]
     for term in query:
         found = []

@@ -15,6 +15,11 @@ def excerpt(text: str, max_chars: int = 80) -> str:
     return line if len(line) <= max_chars else line[: max_chars - 1].rstrip() + "…"
 
 
+def more_or_less(share: float) -> str:
+    """A change in cost: "12% less"."""
+    return f"{abs(share):.0%} {'more' if share > 0 else 'less'}"
+
+
 def opening(text: str, max_chars: int) -> str:
     """The start of a text, with its line breaks."""
     rest = len(text) - max_chars
