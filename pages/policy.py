@@ -55,7 +55,8 @@ with left:
         with kept:
             editor.pins(policy, tools)
 with right:
-    chart.show(timeline(now.replay), "preview")
+    # In this narrow column the legend may take a line for each name.
+    chart.show(timeline(now.replay).update_layout(height=440), "preview")
     text.with_needs(
         f"{now.run.needs.sentence} {cost_sentence(now.run.cost)} {what_if.change(now.run)}"
     )

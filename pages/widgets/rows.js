@@ -31,6 +31,11 @@ function draw(row, pick) {
   return node;
 }
 
+function isInView(node, list) {
+  const top = node.offsetTop - list.scrollTop;
+  return top + node.offsetHeight > 0 && top < list.clientHeight;
+}
+
 // Only the rows that differ are drawn again, so what the reader has opened stays open.
 export default function ({ data, parentElement, setTriggerValue }) {
   const list =
@@ -49,8 +54,10 @@ export default function ({ data, parentElement, setTriggerValue }) {
   });
   old.slice(data.rows.length).forEach((node) => node.remove());
   const opening = `${data.rows[0]?.label} ${data.rows[0]?.text}`;
-  if (data.look !== "chat" || list.opening === opening) return;
-  list.opening = opening; // another page, or another conversation
+  if (data.look !== "chat") return;
   const chosen = [...list.querySelectorAll(".chosen")].at(-1);
+  const isChosenElsewhere = chosen && !old.includes(chosen) && !isInView(chosen, list);
+  if (list.opening === opening && !isChosenElsewhere) return;
+  list.opening = opening; // it differs on another page, or in another conversation
   list.scrollTop = chosen ? chosen.offsetTop - list.clientHeight / 2 : 0;
 }

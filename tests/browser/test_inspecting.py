@@ -138,3 +138,14 @@ def test_a_click_on_the_areas_of_a_long_session_moves_the_turn(page, tmp_path):
         click_chart(page, "timeline", 0.5, 0.9)
         expect(headline(page)).not_to_contain_text("Turn 300 holds")
         assert int(headline(page).inner_text().split()[1]) == pytest.approx(150, abs=2)
+
+
+def test_the_chat_follows_a_value_that_a_reply_lacked(page, address):
+    page.goto(f"{address}/forget?session=sample-support&policy=sliding-window&turn=2")
+    bad_reply = page.locator(".chat .row", has_text="the bad reply")
+    expect(bad_reply).to_contain_text("turn 2")
+    page.locator(".st-key-unmet .row", has_text="turn 45").first.click()
+    expect(bad_reply).to_contain_text("turn 45")
+    settle(page)
+    chat, box = page.locator(".chat").bounding_box(), bad_reply.bounding_box()
+    assert chat["y"] <= box["y"] < chat["y"] + chat["height"]
