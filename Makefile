@@ -32,7 +32,7 @@ test-models: setup
 	CTXREPLAY_TEST_MODELS=1 $(BIN)/pytest tests/models
 
 docs: setup
-	$(BIN)/python -m ctxreplay.strategies.reference > docs/strategies.md
+	$(BIN)/python -m ctxreplay.policies.reference > docs/strategies.md
 	$(BIN)/python -m benchmarks.screenshots docs/images
 
 bench: setup

@@ -11,10 +11,10 @@ import streamlit as st
 from ctxreplay import server
 from ctxreplay.charts.timeline import timeline
 from ctxreplay.engine.replay import Replay
+from ctxreplay.policies.files import preset
 from ctxreplay.samples import FIRST_SAMPLE, samples
 from ctxreplay.store import Store
-from ctxreplay.strategies.policy_file import preset
-from pages.widgets import frame
+from pages.shell import frame
 
 
 def main() -> None:
@@ -48,5 +48,8 @@ gc.set_threshold(100_000)  # a replay makes many small objects, and hardly any c
 settings = server.Settings.from_environment()
 # Given a callable, a direct link to a page still goes through `main`; given a path, it would not.
 app = st.App(
-    main, middleware=server.middleware(settings), routes=server.routes(settings), lifespan=lifespan
+    main,
+    middleware=server.middleware(settings),
+    routes=server.http_routes(settings),
+    lifespan=lifespan,
 )

@@ -10,10 +10,10 @@ from benchmarks.measuring import Row, cpu_ms, in_turns, peak_mb
 from benchmarks.peer import TrimMessages
 from benchmarks.workloads import tool_session, tool_session_messages
 from ctxreplay import load_policy
-from ctxreplay.engine import literals
-from ctxreplay.engine.prepared import prepare
+from ctxreplay.engine.index.cache import prepare
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Session
+from ctxreplay.text import literals
 from ctxreplay.tokens.sizes import measure
 
 TURNS, BUDGET = 2000, 32_000

@@ -12,7 +12,7 @@ import loky
 import ctxreplay as cr
 from benchmarks.measuring import Row
 from benchmarks.workloads import support_sessions
-from ctxreplay.tuning.sweep import IDLE_SECONDS
+from ctxreplay.tuning.workers import IDLE_SECONDS
 
 FEW, MANY, WORKERS, POLICIES = 100, 1000, 2, 24
 _ROOMS = (250, 500)

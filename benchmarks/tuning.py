@@ -13,9 +13,9 @@ from typing import NamedTuple
 import ctxreplay as cr
 from ctxreplay.model import Session
 from ctxreplay.readers import read_each
-from ctxreplay.readers.choices import Choices
-from ctxreplay.readers.unpacking import files_at
-from ctxreplay.tuning.table import Scores
+from ctxreplay.readers.archives import files_at
+from ctxreplay.readers.options import Choices
+from ctxreplay.tuning.score_table import Scores
 
 LEAST_TURNS, LEAST_SAVING, LEAST_NEEDS_MET = 90, 0.30, 0.95
 

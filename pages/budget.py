@@ -2,18 +2,21 @@
 
 import streamlit as st
 
-from ctxreplay.analysis.breakdown import breakdown, breakdown_headline
 from ctxreplay.charts.budget import ranked_bars
-from pages.widgets import allocation, blocks, chart, sidebar, text, turns, view, what_if
+from ctxreplay.views.budget import breakdown, breakdown_headline
+from pages.panels import allocation, blocks
+from pages.shell import sidebar, turns, what_if
+from pages.state import url_state
+from pages.widgets import chart, text
 
 now = sidebar.scene()
 whole = breakdown(now.run.prompt(now.turn), now.session.blocks)
-trail = whole.trail(view.current().part.split("\n"))
+trail = whole.trail(url_state.current().part.split("\n"))
 opened, parts = trail[-1], trail[-1].ranked()
 
 
 def open_part(depth: int, *names: str) -> None:
-    view.update(part="\n".join([*(part.name for part in trail[1 : depth + 1]), *names]))
+    url_state.update(part="\n".join([*(part.name for part in trail[1 : depth + 1]), *names]))
 
 
 now.headline(breakdown_headline(whole, now.turn))

@@ -2,21 +2,24 @@
 
 import streamlit as st
 
-from ctxreplay.analysis.comparison import Aligned, aligned, comparison_headline
 from ctxreplay.analysis.labels import block_name
-from ctxreplay.analysis.wording import bill_sentence
 from ctxreplay.charts.tuning import sizes_compared
 from ctxreplay.engine.edits import Piece, State
 from ctxreplay.model import Kind
-from ctxreplay.model.phrases import counted, dollars
 from ctxreplay.run import Run
-from pages.widgets import asking, chart, data, rows, sidebar, table, text, turns, view, what_if
+from ctxreplay.text.phrases import counted, dollars
+from ctxreplay.views.compare import Aligned, aligned, comparison_headline
+from ctxreplay.views.sentences import bill_sentence
+from pages.panels import ask_again
+from pages.shell import sidebar, turns, what_if
+from pages.state import cache, url_state
+from pages.widgets import chart, rows, table, text
 
-now, names = sidebar.scene(), data.policy_names()
+now, names = sidebar.scene(), cache.policy_names()
 own = now.run.policy.name
 has_tools = any(block.kind is Kind.TOOL_RESULT for block in now.session.blocks)
 usual = ["as-recorded", own, "sliding-window", "coding-agent" if has_tools else "ledger", "summary"]
-asked = [name for name in view.current().compared.split("\n") if name in (*names, own)]
+asked = [name for name in url_state.current().compared.split("\n") if name in (*names, own)]
 chosen = list(dict.fromkeys(asked or usual))[:4]
 runs = {name: now.run if name == own else what_if.beside(now.run, name) for name in chosen}
 
@@ -49,7 +52,9 @@ st.multiselect(
     list(dict.fromkeys([*names, own])),
     max_selections=4,
     label_visibility="collapsed",
-    **view.bound("compared", chosen, lambda picked: view.update(compared="\n".join(picked))),
+    **url_state.bound(
+        "compared", chosen, lambda picked: url_state.update(compared="\n".join(picked))
+    ),
 )
 columns = [figures(run) for run in runs.values()]
 table.show(["", *runs], ([name, *(column[name] for column in columns)] for name in columns[0]))
@@ -80,4 +85,4 @@ with holder:
             for row in page
         ),
     )
-asking.show(runs, now.turn)
+ask_again.show(runs, now.turn)

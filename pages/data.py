@@ -4,12 +4,14 @@ import streamlit as st
 
 from ctxreplay import privacy
 from ctxreplay.model import InputError
-from ctxreplay.model.phrases import counted, excerpt, listed
 from ctxreplay.privacy import Case, Masker
 from ctxreplay.privacy.retention import MAX_DAYS
 from ctxreplay.store import Listing
 from ctxreplay.store.audit import Entry
-from pages.widgets import custody, data, masking, rows, text, view
+from ctxreplay.text.phrases import counted, excerpt, listed
+from pages.panels import masking
+from pages.state import audit, cache, url_state
+from pages.widgets import rows, text
 
 _MAX_CHOICES = 1000
 _MAX_ENTRIES = 1000
@@ -22,7 +24,7 @@ _DONE = {
     "retention": "Retention set",
 }
 
-store = custody.store()
+store = audit.store()
 
 
 @st.dialog("Delete for good?")
@@ -44,8 +46,8 @@ def confirm(case: Case, days: int | None = None) -> None:
         except InputError as error:
             st.error(text.plain(str(error)))
             return
-        if view.current().session in case.ids:
-            view.open_session("")
+        if url_state.current().session in case.ids:
+            url_state.open_session("")
         st.session_state["deleted"] = f"Deleted {count}."
         st.rerun()
 
@@ -53,7 +55,9 @@ def confirm(case: Case, days: int | None = None) -> None:
 def choose_case(stored: list[Listing]) -> Case | None:
     scope, whose = st.columns([1, 2], vertical_alignment="bottom")
     if scope.radio("Whose data", ["A session", "An end user"], horizontal=True) == "A session":
-        offered = sorted(stored, key=lambda one: one.id != view.current().session)[:_MAX_CHOICES]
+        offered = sorted(stored, key=lambda one: one.id != url_state.current().session)[
+            :_MAX_CHOICES
+        ]
         names = {one.id: f"{excerpt(one.name)} · {one.id}" for one in offered}
         id = whose.selectbox(
             "Session",
@@ -128,7 +132,7 @@ def as_row(entry: Entry) -> rows.Row:
     )
 
 
-stored, days = data.stored(), privacy.retention_days(store)
+stored, days = cache.stored(), privacy.retention_days(store)
 users = len({one.user_id for one in stored if one.user_id})
 kept = f"for {counted(days, 'day')}" if days else "until you delete them"
 text.headline(

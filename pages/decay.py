@@ -2,24 +2,27 @@
 
 import streamlit as st
 
-from ctxreplay.analysis import ageing
 from ctxreplay.analysis.labels import block_name
 from ctxreplay.charts.decay import decay_functions, score_curves, survival_curves
-from pages.widgets import chart, ranked_by, sidebar, text, turns, view, what_if
+from ctxreplay.views import decay
+from pages.panels import strategy_picker
+from pages.shell import sidebar, turns, what_if
+from pages.state import url_state
+from pages.widgets import chart, text
 
 now = sidebar.scene()
-blocks, strategies = now.session.blocks, ageing.scoring_strategies(now.replay)
-shares = ageing.survival(now.replay)
-now.headline(ageing.survival_headline(shares))
+blocks, strategies = now.session.blocks, decay.scoring_strategies(now.replay)
+shares = decay.survival(now.replay)
+now.headline(decay.survival_headline(shares))
 
-decay = None
+recency = None
 if strategies:
-    ranked_by.picker(strategies)
-    strategy = ranked_by.chosen(strategies)
-    decay = strategy.decay_function()
-    positions = {blocks[at].id: at for at in ageing.scored_blocks(now.replay)}
-    asked = [id for id in view.current().plotted.split(" ") if id in positions]
-    plotted = asked or [blocks[at].id for at in ageing.telling_blocks(now.replay)]
+    strategy_picker.picker(strategies)
+    strategy = strategy_picker.chosen(strategies)
+    recency = strategy.decay_function()
+    positions = {blocks[at].id: at for at in decay.scored_blocks(now.replay)}
+    asked = [id for id in url_state.current().plotted.split(" ") if id in positions]
+    plotted = asked or [blocks[at].id for at in decay.telling_blocks(now.replay)]
     with st.container(horizontal=True, key="beside_heading"):
         st.subheader(f"Score against age, under {strategy.kind}", anchor=False)
         chooser = st.popover("Choose blocks", type="tertiary", key="chooser", on_change="rerun")
@@ -31,14 +34,14 @@ if strategies:
             format_func=names.__getitem__,
             max_selections=6,
             width=520,
-            **view.bound("plotted", plotted[:6], lambda ids: view.update(plotted=" ".join(ids))),
+            **url_state.bound(
+                "plotted", plotted[:6], lambda ids: url_state.update(plotted=" ".join(ids))
+            ),
         )
     if plotted:
-        unit = ageing.age_unit(now.replay, decay)
-        lines = ageing.score_lines(
-            now.replay, strategy, [positions[id] for id in plotted[:6]], unit
-        )
-        chart.show(score_curves(lines, unit, decay), "ages", on_data=turns.go_to)
+        unit = decay.age_unit(now.replay, recency)
+        lines = decay.score_lines(now.replay, strategy, [positions[id] for id in plotted[:6]], unit)
+        chart.show(score_curves(lines, unit, recency), "ages", on_data=turns.go_to)
         text.quiet(
             "A cross marks where a block left; the dotted line is what it would have scored."
         )
@@ -49,13 +52,13 @@ with left:
     chart.show(survival_curves(shares), "survival")
 with right:
     st.subheader("The decay function", anchor=False)
-    if decay is None:
-        chart.show(decay_functions(ageing.USUAL_DECAYS), "function")
+    if recency is None:
+        chart.show(decay_functions(decay.USUAL_DECAYS), "function")
         what_if.offer(f"No score decays under {now.run.policy.name}. The chart has example rates.")
     else:
-        chart.show(decay_functions(ageing.beside_others(decay)), "function")
+        chart.show(decay_functions(decay.beside_others(recency)), "function")
         clock = f" The log has no times: a turn counts as {now.run.policy.seconds_per_turn:g} s."
         text.quiet(
-            f"{ageing.describe(decay)}. This is the policy's model, not a measurement."
-            + ("" if ageing.has_clock(now.replay) else clock)
+            f"{decay.describe(recency)}. This is the policy's model, not a measurement."
+            + ("" if decay.has_clock(now.replay) else clock)
         )

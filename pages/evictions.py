@@ -2,12 +2,15 @@
 
 import streamlit as st
 
-from ctxreplay.analysis.lives import evictions_headline, lives
 from ctxreplay.charts.evictions import life_bars
-from pages.widgets import blocks, chart, memory, sidebar, text, turns, view, what_if
+from ctxreplay.views.evictions import evictions_headline, lives
+from pages.panels import blocks, memory
+from pages.shell import sidebar, turns, what_if
+from pages.state import url_state
+from pages.widgets import chart, text
 
 now = sidebar.scene()
-first, _, last = view.current().rows.partition("-")
+first, _, last = url_state.current().rows.partition("-")
 within = range(int(first), int(last) + 1) if first.isdecimal() and last.isdecimal() else None
 shown = lives(now.replay, within) or lives(now.replay)
 
@@ -15,10 +18,10 @@ shown = lives(now.replay, within) or lives(now.replay)
 def open_row(row: int, turn: int | None = None) -> None:
     held = shown[row].blocks
     if turn is None and len(held) > 1:
-        view.update(rows=f"{held[0]}-{held[-1]}")
+        url_state.update(rows=f"{held[0]}-{held[-1]}")
     else:
         block = now.session.blocks[held[0]].id if len(held) == 1 else ""
-        view.update(turn=turn or shown[row].evicted_at or now.turn, block=block)
+        url_state.update(turn=turn or shown[row].evicted_at or now.turn, block=block)
 
 
 now.headline(evictions_headline(now.replay))
@@ -26,7 +29,7 @@ if not any(event.is_eviction for event in now.replay.events):
     what_if.offer("Under a smaller budget, this shows what would go first.")
 turns.picker(now)
 if within:
-    st.button("All blocks", icon=":material/zoom_out:", on_click=lambda: view.update(rows=""))
+    st.button("All blocks", icon=":material/zoom_out:", on_click=lambda: url_state.update(rows=""))
 if shown:
     figure = life_bars(shown, unmet=now.run.needs.unmet)
     chart.show(figure, "lives", on_data=open_row, turn=now.turn)

@@ -2,10 +2,12 @@
 
 import streamlit as st
 
-from ctxreplay.analysis import wording
 from ctxreplay.analysis.cost import Break
 from ctxreplay.charts.cache import cache_use
-from pages.widgets import chart, findings, reporting, rows, sidebar, text, turns, what_if
+from ctxreplay.views import sentences
+from pages.panels import findings, report_button
+from pages.shell import sidebar, turns, what_if
+from pages.widgets import chart, rows, text
 
 now = sidebar.scene()
 run = now.run
@@ -21,16 +23,16 @@ def as_row(one: Break) -> rows.Row:
     )
 
 
-now.headline(wording.findings_headline(run.findings))
+now.headline(sentences.findings_headline(run.findings))
 findings.show(now, run.findings)
 with st.container(horizontal=True, vertical_alignment="center"):
     text.with_needs(run.needs.sentence)
-    reporting.button(now)
+    report_button.button(now)
 
-st.subheader(text.plain(wording.cost_sentence(run.cost)), anchor=False)
+st.subheader(text.plain(sentences.cost_sentence(run.cost)), anchor=False)
 text.quiet(
     f"{what_if.change(run)} Modelled costs assume an ideal prefix cache. "
-    + wording.bill_sentence(run.bill)
+    + sentences.bill_sentence(run.bill)
 )
 chart.show(cache_use(run.cost), "cache", turns.go_to, turn=now.turn)
 if breaks := run.cost.breaks:

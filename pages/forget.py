@@ -2,20 +2,23 @@
 
 import streamlit as st
 
-from ctxreplay.analysis.chat import Said
-from ctxreplay.model.phrases import opening
+from ctxreplay.analysis.forgetting.chat import Said
+from ctxreplay.policies.files import preset
 from ctxreplay.store import Store
-from ctxreplay.strategies.policy_file import preset
-from pages.widgets import asking, data, reporting, rows, sidebar, text, verdict, view, what_if
+from ctxreplay.text.phrases import opening
+from pages.panels import ask_again, report_button, verdict
+from pages.shell import sidebar, what_if
+from pages.state import cache, url_state
+from pages.widgets import rows, text
 
-now, chosen = sidebar.scene(), view.current()
-chat, blocks = data.chat(now.session), now.session.blocks
+now, chosen = sidebar.scene(), url_state.current()
+chat, blocks = cache.chat(now.session), now.session.blocks
 fact = None
 if any(map(str.isalnum, chosen.fact)):
-    fact = data.fact(now.session, chosen.fact)
+    fact = cache.fact(now.session, chosen.fact)
 elif now.block is not None and chosen.turn:
-    fact = data.fact(now.session, now.block)
-found = fact and data.trace(now.run, fact, now.turn)
+    fact = cache.fact(now.session, now.block)
+found = fact and cache.trace(now.run, fact, now.turn)
 
 
 def as_bubble(said: Said) -> rows.Row:
@@ -34,7 +37,7 @@ def as_bubble(said: Said) -> rows.Row:
 
 def pick(number: str) -> None:
     said = chat.messages[int(number) - 1]
-    view.update(turn=said.turn) if said.turn else verdict.pick_message(blocks[said.at].id)
+    url_state.update(turn=said.turn) if said.turn else verdict.pick_message(blocks[said.at].id)
 
 
 if found:
@@ -53,7 +56,7 @@ with right:
     words.text_input(
         "What should it have remembered?",
         placeholder="An order number, a name…",
-        **view.field("fact"),
+        **url_state.field("fact"),
     )
     with settings:
         what_if.picker("The bot's memory settings", "As in the log")
@@ -64,12 +67,12 @@ with right:
         verdict.show(now, chat, found)
         fixes, parts = verdict.fixes(now, fact, found), fact.parts
         with st.container(horizontal=True, vertical_alignment="center"):
-            reporting.button(now, fact)
+            report_button.button(now, fact)
             st.toggle(
                 "Must be kept",
                 disabled=found.source is None,
                 help="Tuning and checks will then refuse settings that lose it here.",
-                **view.bound(
+                **url_state.bound(
                     "must_keep",
                     set(parts) <= set(now.run.must_keep),
                     lambda on: Store().marks.set(now.session.id, parts, on),
@@ -83,13 +86,13 @@ with right:
             list(enumerate(unmet)),
             lambda pair: rows.Row(f"turn {pair[1].turn:,}", pair[1].value, value=str(pair[0])),
             "unmet",
-            lambda i: view.update(turn=unmet[int(i)].turn, fact=unmet[int(i)].value),
+            lambda i: url_state.update(turn=unmet[int(i)].turn, fact=unmet[int(i)].value),
             per_page=8,
         )
 if found:
     other = fixes[0].policy if fixes else preset("keep-all")
     runs = {
         now.run.policy.name: now.run,
-        fixes[0].change if fixes else other.name: data.run(now.session, other),
+        fixes[0].change if fixes else other.name: cache.run(now.session, other),
     }
-    asking.show(runs, now.turn)
+    ask_again.show(runs, now.turn)

@@ -2,12 +2,15 @@
 
 import streamlit as st
 
-from ctxreplay.analysis.survey import survey_missing
-from ctxreplay.analysis.wording import FINDING_NAMES
+from ctxreplay.analysis.library_stats import survey_missing
 from ctxreplay.charts.library import section_percentiles
-from ctxreplay.model.phrases import counted, dollars
 from ctxreplay.store import Store
-from pages.widgets import chart, filters, frame, rows, table, text, view
+from ctxreplay.text.phrases import counted, dollars
+from ctxreplay.views.sentences import FINDING_NAMES
+from pages.panels import filters
+from pages.shell import frame
+from pages.state import url_state
+from pages.widgets import chart, rows, table, text
 
 with st.sidebar:
     ids = [one.id for one in filters.chosen()]
@@ -24,7 +27,7 @@ median, high, _ = dict(sections)["whole prompt"]
 
 
 def open_costliest(id: str) -> None:
-    view.open_session(id)
+    url_state.open_session(id)
     frame.go(frame.FINDINGS)
 
 

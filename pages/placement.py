@@ -4,13 +4,16 @@ import streamlit as st
 
 from ctxreplay.analysis.curves import CURVES, MEASURED_TOKENS
 from ctxreplay.analysis.labels import block_name
-from ctxreplay.analysis.placement import Placed, drift, placement
 from ctxreplay.charts.placement import drift_line, strip
 from ctxreplay.charts.style import COLOURS
-from pages.widgets import blocks, chart, rows, sidebar, text, turns, view
+from ctxreplay.views.placement import Placed, drift, placement
+from pages.panels import blocks
+from pages.shell import sidebar, turns
+from pages.state import url_state
+from pages.widgets import chart, rows, text
 
 now = sidebar.scene()
-curve = CURVES.get(view.current().curve) or next(iter(CURVES.values()))
+curve = CURVES.get(url_state.current().curve) or next(iter(CURVES.values()))
 placed = placement(now.replay, now.turn, curve)
 listed = placed.in_trough or placed.important
 followed = now.block if now.block is not None else next((one.piece.at for one in listed), None)
@@ -42,7 +45,7 @@ words, choice = st.columns([4, 1], vertical_alignment="center")
 with words:
     text.quiet(f"{curve.citation} {caveat}")
 choice.selectbox(
-    "Curve", list(CURVES), label_visibility="collapsed", **view.field("curve", curve.model)
+    "Curve", list(CURVES), label_visibility="collapsed", **url_state.field("curve", curve.model)
 )
 
 left, right = st.columns(2, gap="medium")

@@ -2,14 +2,17 @@
 
 import streamlit as st
 
-from ctxreplay.analysis.lives import evictions_headline
-from ctxreplay.analysis.wording import cost_sentence
 from ctxreplay.charts.timeline import timeline
 from ctxreplay.model import InputError
+from ctxreplay.policies.files import as_toml, parse_policy, presets
+from ctxreplay.policies.saved import save_policy
 from ctxreplay.store import Store
-from ctxreplay.strategies.policy_file import as_toml, parse_policy, presets
-from ctxreplay.strategies.saved import save_policy
-from pages.widgets import chart, data, editor, sidebar, text, what_if
+from ctxreplay.views.evictions import evictions_headline
+from ctxreplay.views.sentences import cost_sentence
+from pages.panels import policy_editor
+from pages.shell import sidebar, what_if
+from pages.state import cache
+from pages.widgets import chart, text
 
 now = sidebar.scene()
 policy = now.run.policy
@@ -49,11 +52,11 @@ with left:
     else:
         steps, size, kept = st.tabs(["Strategies", "Budget", "Pins"])
         with steps:
-            editor.strategies(now.replay, tools)
+            policy_editor.strategies(now.replay, tools)
         with size:
-            editor.budget(policy)
+            policy_editor.budget(policy)
         with kept:
-            editor.pins(policy, tools)
+            policy_editor.pins(policy, tools)
 with right:
     # In this narrow column the legend may take a line for each name.
     chart.show(timeline(now.replay).update_layout(height=440), "preview")
@@ -75,6 +78,6 @@ with right:
                 f"{policy.name}.toml",
                 icon=":material/download:",
             )
-            if policy.name in data.saved():
+            if policy.name in cache.saved():
                 st.button("Remove from the saved policies", on_click=forget)
     st.file_uploader("Open a policy file", key="policy_file", on_change=load, max_upload_size=1)

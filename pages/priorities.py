@@ -2,10 +2,12 @@
 
 import streamlit as st
 
-from ctxreplay.analysis.ageing import has_clock
-from ctxreplay.analysis.ranking import ranking, ranking_strategies
 from ctxreplay.charts.priorities import around_cut_off
-from pages.widgets import blocks, chart, memory, ranked_by, rows, sidebar, text, turns, what_if
+from ctxreplay.views.decay import has_clock
+from ctxreplay.views.priorities import ranking, ranking_strategies
+from pages.panels import blocks, memory, strategy_picker
+from pages.shell import sidebar, turns, what_if
+from pages.widgets import chart, rows, text
 
 now = sidebar.scene()
 strategies = ranking_strategies(now.replay)
@@ -14,10 +16,10 @@ if not strategies:
     what_if.offer("Scores come from a policy that chooses what to trim.")
     st.stop()
 
-ranked = ranking(now.replay, now.turn, ranked_by.chosen(strategies))
+ranked = ranking(now.replay, now.turn, strategy_picker.chosen(strategies))
 now.headline(ranked.headline)
 turns.picker(now)
-ranked_by.picker(strategies)
+strategy_picker.picker(strategies)
 if ranked.gone or ranked.waiting:
     chart.show(around_cut_off(ranked), "scores", on_data=blocks.choose)
 

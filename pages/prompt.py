@@ -4,11 +4,13 @@ import json
 
 import streamlit as st
 
-from ctxreplay.analysis.overview import changes, prompt_headline
 from ctxreplay.charts.timeline import timeline
 from ctxreplay.model import spans
-from ctxreplay.model.phrases import counted
-from pages.widgets import blocks, chart, compaction, findings, memory, sidebar, text, turns
+from ctxreplay.text.phrases import counted
+from ctxreplay.views.prompt import changes, prompt_headline
+from pages.panels import blocks, compaction, findings, memory
+from pages.shell import sidebar, turns
+from pages.widgets import chart, text
 
 now = sidebar.scene()
 prompt, turn = now.run.prompt(now.turn), now.session.turn(now.turn)

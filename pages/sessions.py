@@ -2,13 +2,16 @@
 
 import streamlit as st
 
-from ctxreplay.model.phrases import counted
-from pages.widgets import data, frame, listings, text, view
+from ctxreplay.text.phrases import counted
+from pages.panels import session_list
+from pages.shell import frame
+from pages.state import cache, url_state
+from pages.widgets import text
 
-stored, chosen = data.stored(), view.current()
+stored, chosen = cache.stored(), url_state.current()
 
 if stored:
-    found = [one for one in data.stored(chosen.search) if not chosen.tag or chosen.tag in one.tags]
+    found = [one for one in cache.stored(chosen.search) if not chosen.tag or chosen.tag in one.tags]
     total = counted(len(stored), "session")
     if chosen.search or chosen.tag:
         text.headline(f"{len(found):,} of {total} match.")
@@ -20,24 +23,26 @@ if stored:
         placeholder="Search ids, titles and every message",
         label_visibility="collapsed",
         icon=":material/search:",
-        **view.field("search"),
+        **url_state.field("search"),
     )
     if tags := sorted({tag for one in stored for tag in one.tags}):
-        bound = view.bound(
-            "tag", chosen.tag if chosen.tag in tags else None, lambda t: view.update(tag=t or "")
+        bound = url_state.bound(
+            "tag",
+            chosen.tag if chosen.tag in tags else None,
+            lambda t: url_state.update(tag=t or ""),
         )
         tag.selectbox(
             "Tag", tags, index=None, placeholder="Any tag", label_visibility="collapsed", **bound
         )
-    first = chosen.order if chosen.order in listings.ORDERS else "latest"
+    first = chosen.order if chosen.order in session_list.ORDERS else "latest"
     order.selectbox(
         "Order",
-        list(listings.ORDERS),
+        list(session_list.ORDERS),
         format_func=lambda name: f"{name.capitalize()} first",
         label_visibility="collapsed",
-        **view.field("order", first),
+        **url_state.field("order", first),
     )
-    listings.show(sorted(found, key=listings.ORDERS[first]), "stored")
+    session_list.show(sorted(found, key=session_list.ORDERS[first]), "stored")
 else:
     text.headline("You have no sessions yet.")
     st.text("Upload a log, run `ctxreplay import LOG`, or open a sample below.")
@@ -45,4 +50,4 @@ else:
         st.switch_page(frame.UPLOAD.file)
 
 st.subheader("Synthetic samples", anchor=False)
-listings.show(data.sample_listings(), "samples")
+session_list.show(cache.sample_listings(), "samples")

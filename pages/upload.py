@@ -3,14 +3,17 @@
 import streamlit as st
 
 from ctxreplay.model import InputError, Origin, Session
-from ctxreplay.model.phrases import counted, excerpt
 from ctxreplay.privacy import Masker
 from ctxreplay.readers import Reading
-from ctxreplay.readers.amending import amend
-from ctxreplay.readers.choices import Choices
+from ctxreplay.readers.options import Choices
+from ctxreplay.readers.supplied import amend
 from ctxreplay.store import Imported
-from pages.widgets import chat, corrections, custody, frame, masking, text, uploads, view
-from pages.widgets.masking import Patterns
+from ctxreplay.text.phrases import counted, excerpt
+from pages.panels import chat_preview, masking, upload_corrections, uploads
+from pages.panels.masking import Patterns
+from pages.shell import frame
+from pages.state import audit, url_state
+from pages.widgets import text
 
 _EXAMPLE = "Customer: Where is my order A-1187?\nAgent: Let me check that for you."
 
@@ -25,10 +28,10 @@ def store(readings: list[Reading], supplied: Choices, patterns: Patterns) -> Non
         def progress(share: float, done: int = done) -> None:
             bar.progress((done + share) / len(readings), "Importing…")
 
-        imported += custody.store().add(sessions, progress)
+        imported += audit.store().add(sessions, progress)
     for key in ("uploads", "masked"):  # they hold the originals
         st.session_state.pop(key, None)
-    view.open_session(imported[0].id)
+    url_state.open_session(imported[0].id)
     st.toast(f"Imported {counted(len(imported), 'session')}.")
     # Without a bill or a recorded request it is a transcript, and someone wants to know why.
     is_transcript = all(
@@ -41,25 +44,27 @@ def store(readings: list[Reading], supplied: Choices, patterns: Patterns) -> Non
 def masked(sessions: list[Session], patterns: Patterns) -> list[Session]:
     if patterns is None:
         return sessions
-    return list(map(Masker(custody.store(), patterns).session, sessions))
+    return list(map(Masker(audit.store(), patterns).session, sessions))
 
 
 def review(upload: uploads.Upload, patterns: Patterns, is_alone: bool) -> None:
     """The conversation as it was understood, beside the ways to correct that."""
     reading = upload.reading
     if reading.fault:
-        corrections.of_file(upload)
+        upload_corrections.of_file(upload)
         return
     if is_alone:
         st.subheader(text.plain(reading.name), anchor=False)
     left, right = st.columns([3, 2], gap="large")
     with left:
-        number = chat.choose(reading.sessions, upload.key)
-        chat.show(masking.preview(reading.sessions[number], patterns), f"{upload.key}_{number}")
+        number = chat_preview.choose(reading.sessions, upload.key)
+        chat_preview.show(
+            masking.preview(reading.sessions[number], patterns), f"{upload.key}_{number}"
+        )
     with right:
-        corrections.of_speakers(upload, number)
-        corrections.of_file(upload)
-        corrections.notes(reading.sessions[number])
+        upload_corrections.of_speakers(upload, number)
+        upload_corrections.of_file(upload)
+        upload_corrections.notes(reading.sessions[number])
 
 
 text.headline("Drop a conversation or a log, or paste one.")
@@ -76,7 +81,9 @@ with pasted:
 
 held = uploads.current(files, words)
 good = [upload.reading for upload in held if upload.reading.sessions]
-shown = [u for u in held if u.reading.sessions or corrections.can_settle(u, has_others=bool(good))]
+shown = [
+    u for u in held if u.reading.sessions or upload_corrections.can_settle(u, has_others=bool(good))
+]
 uploads.report_faults([upload for upload in held if upload not in shown], has_others=bool(shown))
 
 summary = st.container(horizontal=True, vertical_alignment="center")
@@ -95,7 +102,7 @@ if good:
     count = counted(sum(len(reading.sessions) for reading in good), "session")
     try:
         with optional:
-            supplied = corrections.supplied(good)
+            supplied = upload_corrections.supplied(good)
     except InputError as error:
         summary.error(text.plain(str(error)))
         st.stop()

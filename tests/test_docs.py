@@ -8,11 +8,11 @@ import textwrap
 import pytest
 from click.testing import CliRunner
 
-from ctxreplay.analysis.wording import FINDING_NAMES
 from ctxreplay.cli import main
+from ctxreplay.policies.files import parse_policy
 from ctxreplay.readers import read_bytes
 from ctxreplay.store import Store
-from ctxreplay.strategies.policy_file import parse_policy
+from ctxreplay.views.sentences import FINDING_NAMES
 from tests.support.sessions import chat, reply, user
 from tests.support.shared import ROOT
 

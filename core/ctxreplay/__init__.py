@@ -3,9 +3,9 @@
 from ctxreplay.counting import count_tokens
 from ctxreplay.live import ContextManager
 from ctxreplay.model import InputError
+from ctxreplay.policies.files import load_policy, presets
 from ctxreplay.readers import read
 from ctxreplay.run import replay, trace
-from ctxreplay.strategies.policy_file import load_policy, presets
 from ctxreplay.tuning.search import tune
 
 __all__ = [

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ctxreplay.model import InputError
+from ctxreplay.readers.apis.openai_chat import read_request
 from ctxreplay.readers.builder import SessionBuilder
-from ctxreplay.readers.openai_chat import read_request
 from ctxreplay.readers.request_body import checked_body
-from ctxreplay.readers.values import Object
+from ctxreplay.text.json_values import Object
 from ctxreplay.tokens.sizes import measure
 
 

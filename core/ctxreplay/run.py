@@ -5,24 +5,24 @@ from collections.abc import Callable
 from functools import cached_property
 from itertools import count
 
-from ctxreplay.analysis import trace as tracing
 from ctxreplay.analysis.cost import Bill, Cost, billed
-from ctxreplay.analysis.facts import Fact
 from ctxreplay.analysis.findings import Evidence, Finding, find
+from ctxreplay.analysis.forgetting import trace as tracing
 from ctxreplay.analysis.labels import turn_names
-from ctxreplay.analysis.needs import Needs, find_needs
-from ctxreplay.analysis.overview import compactions
+from ctxreplay.analysis.needs.detect import Needs, find_needs
+from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.analysis.verdict import Trace
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.prompt import Prompt
 from ctxreplay.engine.replay import Replay
-from ctxreplay.llm.account import Account, Estimate
 from ctxreplay.llm.endpoint import Endpoint
+from ctxreplay.llm.paid_calls import Account, Estimate
 from ctxreplay.llm.services import as_earlier, services_for
 from ctxreplay.model import Session
+from ctxreplay.policies.files import load_policy
 from ctxreplay.privacy import mask_fact
 from ctxreplay.store import Store
-from ctxreplay.strategies.policy_file import load_policy
+from ctxreplay.views.prompt import compactions
 
 _OVERRUN = 1.25
 """An estimate is rough, so consent covers this many times its calls, and no more."""

@@ -8,7 +8,7 @@ that started that run.
 from ctxreplay.samples import samples
 from ctxreplay.store import Store
 from ctxreplay.store.growing import sizes
-from pages.widgets import data, view
+from pages.state import cache, url_state
 from pages.widgets.component import Component
 
 _LIVE = Component("live", is_isolated=False)
@@ -16,12 +16,12 @@ _LIVE = Component("live", is_isolated=False)
 
 def offer() -> None:
     """Also follows a session whose id a late span has changed."""
-    id = view.current().session
-    shown = next((one for one in data.stored() if one.id == id), None)
+    id = url_state.current().session
+    shown = next((one for one in cache.stored() if one.id == id), None)
     if size := shown or (None if id in samples() else sizes(Store().database).get(id)):
-        view.update(session=size.id)
+        url_state.update(session=size.id)
         _LIVE.show(
             "live",
             {"id": size.id, "turns": size.turns, "blocks": size.blocks},
-            on_shown_change=lambda: view.update(turn=0),
+            on_shown_change=lambda: url_state.update(turn=0),
         )

@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ctxreplay.model.phrases import opening
+from ctxreplay.text.phrases import opening
 from pages.widgets.component import Component
 
 _Item = TypeVar("_Item")

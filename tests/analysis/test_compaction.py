@@ -1,5 +1,5 @@
 import ctxreplay as cr
-from ctxreplay.analysis.compaction import account
+from ctxreplay.views.compaction import account
 from tests.support.claude_code import ClaudeLog
 from tests.support.shared import shared_log
 

@@ -1,5 +1,5 @@
 from ctxreplay import replay
-from ctxreplay.analysis.comparison import aligned, comparison_headline
+from ctxreplay.views.compare import aligned, comparison_headline
 from tests.support.orders import order_log
 from tests.support.sessions import chat, exchanges, policy, session_of
 

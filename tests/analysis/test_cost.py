@@ -7,11 +7,11 @@ from genai_prices import calc_price
 
 import ctxreplay as cr
 from ctxreplay.analysis.cost import billed
-from ctxreplay.analysis.prefixes import shared_prefixes
-from ctxreplay.analysis.wording import bill_sentence, cost_sentence
+from ctxreplay.analysis.shared_prefixes import shared_prefixes
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Section, Usage
 from ctxreplay.strategies.summary import Round
+from ctxreplay.views.sentences import bill_sentence, cost_sentence
 from tests.support.explaining import run
 from tests.support.generated import generated_session
 from tests.support.sessions import chat, exchanges, logged, session_of, sized, tool, user

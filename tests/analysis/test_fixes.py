@@ -1,8 +1,8 @@
 import ctxreplay as cr
-from ctxreplay.analysis.facts import Fact
-from ctxreplay.analysis.fixes import smallest_fixes
-from ctxreplay.analysis.wording import fix_effects
-from ctxreplay.strategies.policy_file import resized
+from ctxreplay.analysis.forgetting.fixes import smallest_fixes
+from ctxreplay.analysis.needs.facts import Fact
+from ctxreplay.policies.files import resized
+from ctxreplay.views.sentences import fix_effects
 from tests.support.explaining import buried, calls, run
 from tests.support.sessions import sized
 

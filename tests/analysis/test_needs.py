@@ -3,7 +3,7 @@ from random import Random
 
 import pytest
 
-from ctxreplay.analysis.needs import find_needs
+from ctxreplay.analysis.needs.detect import find_needs
 from tests.support.explaining import ORDER, buried, calls, run, small_talk, with_helper
 from tests.support.sessions import call, chat, reply, result, sized, system, tool, user
 

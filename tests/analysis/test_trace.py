@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ctxreplay as cr
-from ctxreplay.analysis.facts import Fact
-from ctxreplay.analysis.trace import trace
+from ctxreplay.analysis.forgetting.trace import trace
+from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.engine.policy import Pin
 from ctxreplay.model import Block, Kind
 from tests.support.claude_code import ClaudeLog

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 from benchmarks.workloads import tool_session
-from ctxreplay.analysis import ageing, allocation, lives, placement, ranking
-from ctxreplay.analysis.breakdown import breakdown
+from ctxreplay.analysis import allocation
 from ctxreplay.analysis.curves import CURVES
 from ctxreplay.engine.replay import Replay
+from ctxreplay.policies.files import preset
 from ctxreplay.samples import samples
-from ctxreplay.strategies.policy_file import preset
+from ctxreplay.views import decay, evictions, placement, priorities
+from ctxreplay.views.budget import breakdown
 from tests.support.sessions import chat, exchanges, policy
 
 CURVE = CURVES["GPT-3.5-Turbo"]
@@ -33,26 +34,27 @@ def test_the_breakdown_sums_to_the_prompt_at_every_level():
 
 
 def test_lives_and_their_headline(windowed):
-    rows = lives.lives(windowed)
+    rows = evictions.lives(windowed)
     assert [row.present.tolist() for row in rows[:2]] == [[1, 1, 1, 1, 1], [0, 1, 1, 0, 0]]
     assert [row.evicted_at for row in rows[:5]] == [None, 4, 4, 5, 5]
     assert (
-        lives.evictions_headline(windowed) == "4 of 9 blocks left the prompt; the first at turn 4."
+        evictions.evictions_headline(windowed)
+        == "4 of 9 blocks left the prompt; the first at turn 4."
     )
 
 
 def test_a_long_session_opens_row_by_row_down_to_one_block():
     replay = Replay(tool_session(400), policy("sliding-window", room=5000))
-    rows = lives.lives(replay)
-    assert sorted(at for row in rows for at in row.blocks) == lives.arrived(replay)
+    rows = evictions.lives(replay)
+    assert sorted(at for row in rows for at in row.blocks) == evictions.arrived(replay)
     for _ in range(3):
-        assert len(rows) <= lives.MAX_ROWS
-        rows = lives.lives(replay, range(rows[-1].blocks[0], rows[-1].blocks[-1] + 1))
+        assert len(rows) <= evictions.MAX_ROWS
+        rows = evictions.lives(replay, range(rows[-1].blocks[0], rows[-1].blocks[-1] + 1))
     assert [len(row.blocks) for row in rows] == [1]
 
 
 def test_the_ranking_around_the_cut_off(windowed):
-    ranked = ranking.ranking(windowed, 4, windowed.policy.strategies[0])
+    ranked = priorities.ranking(windowed, 4, windowed.policy.strategies[0])
     texts = [[one.piece.block.text[:2] for one in group] for group in (ranked.gone, ranked.waiting)]
     assert texts == [["a1", "u2"], ["a2", "u3"]]
     assert [one.protection for one in ranked.protected] == ["the goal", "new", "the latest request"]
@@ -74,18 +76,16 @@ def test_the_research_samples_key_document_is_first_in_the_trough():
 
 
 def test_survival_counts_a_block_only_for_the_ages_it_reached(windowed):
-    shares = ageing.survival(windowed)
+    shares = decay.survival(windowed)
     # Five blocks reach the age of two turns, and four of them leave at it.
     assert shares["all"].tolist() == pytest.approx([1, 1, 0.2, 0.2, 0.2])
-    assert ageing.survival_headline(shares).endswith("by the time it is 2 turns old.")
+    assert decay.survival_headline(shares).endswith("by the time it is 2 turns old.")
 
 
 def test_age_is_in_turns_when_the_session_is_shorter_than_the_half_life(windowed):
     decay = preset("priority").strategies[0].decay_function()
-    assert ageing.age_unit(windowed, decay) == "turns"
-    assert (
-        ageing.age_unit(Replay(samples()["sample-coach"], preset("priority")), decay) == "seconds"
-    )
+    assert decay.age_unit(windowed, decay) == "turns"
+    assert decay.age_unit(Replay(samples()["sample-coach"], preset("priority")), decay) == "seconds"
 
 
 def test_a_share_that_is_never_outgrown_does_not_bind():

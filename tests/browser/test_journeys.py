@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browsing import dashboard
-from ctxreplay.strategies.policy_file import parse_policy
+from ctxreplay.policies.files import parse_policy
 from tests.support.server import click_chart, headline, settle
 from tests.support.shared import shared_log
 

@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
 import ctxreplay as cr
-from ctxreplay.analysis.facts import Fact
-from ctxreplay.analysis.fixes import smallest_fixes
+from ctxreplay.analysis.forgetting.fixes import smallest_fixes
+from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.report import report
 from tests.support.explaining import buried, run
 from tests.support.sessions import chat

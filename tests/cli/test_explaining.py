@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from ctxreplay.cli import main
-from ctxreplay.strategies.policy_file import policy_from
+from ctxreplay.policies.files import policy_from
 from tests.support.explaining import buried
 from tests.support.sessions import as_lines
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxreplay.engine.replay import Replay
-from ctxreplay.engine.shorten import head_and_tail
+from ctxreplay.text.shorten import head_and_tail
 from tests.support.sessions import (
     call,
     chat,

@@ -1,6 +1,6 @@
 import pytest
 
-from ctxreplay.engine.literals import literals, words
+from ctxreplay.text.literals import literals, words
 
 
 @pytest.mark.parametrize(

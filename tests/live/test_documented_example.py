@@ -1,7 +1,7 @@
 import re
 
 from ctxreplay import load_policy, read
-from ctxreplay.strategies.policy_file import as_toml
+from ctxreplay.policies.files import as_toml
 from tests.live.conversing import replayed
 from tests.support.endpoint import scripted_endpoint
 from tests.support.sessions import sized

@@ -9,7 +9,7 @@ from openai.types.chat import ChatCompletionMessage
 from PIL import Image
 
 from ctxreplay import ContextManager, InputError, read
-from ctxreplay.engine.fold import Fold
+from ctxreplay.engine.loop import Fold
 from ctxreplay.live import transcript
 from ctxreplay.model import Kind
 from ctxreplay.tokens.counter import TokenCounter

@@ -1,4 +1,4 @@
-from ctxreplay.model.phrases import counted, duration, excerpt
+from ctxreplay.text.phrases import counted, duration, excerpt
 
 
 def test_a_count_agrees_with_its_noun():

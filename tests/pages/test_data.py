@@ -6,9 +6,9 @@ import weakref
 import pytest
 
 from ctxreplay import privacy
-from ctxreplay.engine import literals
 from ctxreplay.store import Store
-from pages.widgets import custody, data
+from ctxreplay.text import literals
+from pages.state import audit, cache
 from tests.support.screens import headline, screen
 from tests.support.sessions import chat, exchanges, user
 
@@ -31,12 +31,12 @@ def test_a_view_is_logged_once_and_leaves_the_caches_valid(store):
 def test_the_caches_forget_what_was_erased_elsewhere(store):
     screen("pages/prompt.py", session="a")
     screen("pages/data.py")  # Streamlit keeps the variables of the last screen that ran
-    custody.forget_erased()
-    cached = weakref.ref(data.session("a"))
+    audit.forget_erased()
+    cached = weakref.ref(cache.session("a"))
     literals.literals("A-1187")
     privacy.delete(store, privacy.find_case(store, "a"))
     assert cached()
-    custody.forget_erased()
+    audit.forget_erased()
     gc.collect()
     assert (cached(), literals._distinctive.cache_info().currsize) == (None, 0)
 

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ctxreplay as cr
-from ctxreplay.engine.literals import literals
 from ctxreplay.privacy import Masker, mask_fact, patterns
 from ctxreplay.store import Store
+from ctxreplay.text.literals import literals
 from tests.support.complete import COMPLETE
 from tests.support.private import KEYED, kinds
 from tests.support.sessions import call, chat, exchanges, reply, result, user

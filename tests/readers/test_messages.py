@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from ctxreplay.model import Kind, Usage
-from ctxreplay.readers.usage import read_usage
-from ctxreplay.readers.values import as_time
+from ctxreplay.text.json_values import as_time
+from ctxreplay.wire.usage import read_usage
 from tests.support.sessions import call, chat, exchanges, read_rows, reply, result, user
 
 

@@ -13,7 +13,7 @@ BEARER = {"authorization": f"Bearer {TOKEN}"}
 
 def client(peer="127.0.0.1", **settings):
     chosen = server.Settings(**settings)
-    app = Starlette(routes=server.routes(chosen), middleware=server.middleware(chosen))
+    app = Starlette(routes=server.http_routes(chosen), middleware=server.middleware(chosen))
     return TestClient(app, "http://127.0.0.1:8501", client=(peer, 50000), follow_redirects=False)
 
 

@@ -1,6 +1,5 @@
 """Export, deletion, masking, retention and the audit log, as the server applies them."""
 
-import importlib
 import json
 
 import anyio
@@ -122,7 +121,7 @@ def test_retention_is_applied_at_the_start_and_again_while_it_runs(received, mon
                 while ids() != ["c"] or "stray-words" in everything():
                     await anyio.sleep(0.2)
 
-    monkeypatch.setattr(importlib.import_module("ctxreplay.server.upkeep"), "_SECONDS", 0.1)
+    monkeypatch.setattr("ctxreplay.server.retention._SECONDS", 0.1)
     privacy.set_retention(Store(), 30)
     age("sessions", "imported", "id = 'a'")
     with start_blocking_portal() as portal:  # Playwright may have a loop running in this thread

@@ -9,7 +9,7 @@ from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExport
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SimpleSpanProcessor
 
-from ctxreplay.server.bodies import TRACE_BYTES
+from ctxreplay.server.http import TRACE_BYTES
 from ctxreplay.store import Store
 from tests.server.serving import BEARER, direct
 from tests.support import writers

@@ -14,10 +14,10 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 )
 
 from ctxreplay.readers.traces import flatten, read_spans
-from ctxreplay.server import bodies, traces
-from ctxreplay.server import otlp as decoding
+from ctxreplay.server import http, traces
+from ctxreplay.server import otlp_body as decoding
 from ctxreplay.store import Store
-from ctxreplay.store import spans as kept
+from ctxreplay.store import otel_spans as kept
 from tests.server.serving import client
 from tests.support.sessions import reply, user
 from tests.support.span_envelopes import ENVELOPES, otlp, span
@@ -175,7 +175,7 @@ def test_a_gzip_bomb_is_refused_in_bounded_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (response.status_code, b"64 MiB" in response.content) == (413, True)
-    assert peak < 3 * bodies.TRACE_BYTES
+    assert peak < 3 * http.TRACE_BYTES
 
 
 @pytest.mark.parametrize(("value", "media_type"), [(b"\x0a\x00", PROTOBUF), (b"{},", JSON)])

@@ -7,7 +7,7 @@ from ctxreplay import privacy
 from ctxreplay.cli import main
 from ctxreplay.cli.watch import Watcher
 from ctxreplay.readers import read
-from ctxreplay.readers.choices import Choices
+from ctxreplay.readers.options import Choices
 from ctxreplay.store import Store
 from tests.support.sessions import as_lines, logged, reply, user
 from tests.support.span_envelopes import otlp, span

@@ -10,9 +10,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ctxreplay import load_policy, privacy, read
+from ctxreplay.policies.saved import save_policy
 from ctxreplay.readers import native
 from ctxreplay.store import Store
-from ctxreplay.strategies.saved import save_policy
 from tests.support.complete import COMPLETE
 from tests.support.sessions import chat, reply, user
 from tests.support.shared import SAMPLES

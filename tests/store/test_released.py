@@ -5,9 +5,9 @@ import lzma
 import pytest
 
 from ctxreplay import privacy
+from ctxreplay.policies.saved import saved_policies
 from ctxreplay.readers import read_bytes
 from ctxreplay.store import Store
-from ctxreplay.strategies.saved import saved_policies
 from tests.store.release import FOLDER
 
 RELEASES = [path.name.removesuffix(".duckdb.xz") for path in sorted(FOLDER.glob("*.duckdb.xz"))]

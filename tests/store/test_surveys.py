@@ -3,10 +3,10 @@ from datetime import date
 
 import pytest
 
-from ctxreplay.analysis.survey import survey, survey_missing
+from ctxreplay.analysis.library_stats import survey, survey_missing
 from ctxreplay.model import Usage
 from ctxreplay.store import Store
-from ctxreplay.store.surveys import Filter, Survey
+from ctxreplay.store.session_stats import Filter, Survey
 from tests.support.sessions import call, chat, exchanges, reply, result, user
 
 

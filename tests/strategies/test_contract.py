@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ctxreplay import load_policy, presets, read
-from ctxreplay.engine.prepared import prepare
+from ctxreplay.engine.index.cache import prepare
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Kind, Session
 from ctxreplay.strategies import STRATEGIES

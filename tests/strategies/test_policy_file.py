@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ctxreplay import InputError, load_policy, presets
-from ctxreplay.strategies.policy_file import as_table, as_toml, parse_policy
+from ctxreplay.policies.files import as_table, as_toml, parse_policy
 from tests.support import draws
 
 EXAMPLE = """

@@ -1,4 +1,4 @@
-from ctxreplay.strategies.reference import page
+from ctxreplay.policies.reference import page
 from tests.support.shared import ROOT
 
 

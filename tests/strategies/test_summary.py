@@ -4,10 +4,10 @@ import pytest
 
 from ctxreplay import load_policy
 from ctxreplay.engine.edits import State
-from ctxreplay.engine.literals import literals
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Kind
 from ctxreplay.strategies.summary import Round, Stalled
+from ctxreplay.text.literals import literals
 from tests.support.sessions import (
     call,
     chat,

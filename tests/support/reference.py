@@ -1,9 +1,9 @@
 """A plain, slow replay to check the engine against. It copies each prompt and recounts it all."""
 
-from ctxreplay.engine.literals import literals, words
 from ctxreplay.engine.policy import Policy
-from ctxreplay.engine.shorten import head_and_tail
 from ctxreplay.model import FIXED_KINDS, Kind, Session
+from ctxreplay.text.literals import literals, words
+from ctxreplay.text.shorten import head_and_tail
 from ctxreplay.tokens.sizes import measure
 from tests.support.facts import Facts, facts_of, unit_of
 

@@ -7,7 +7,7 @@ from unittest.mock import patch
 from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
-from pages.widgets.frame import SCREENS
+from pages.shell.frame import SCREENS
 from tests.support.shared import ROOT
 
 _ABOUT_THE_LIBRARY = ("Sessions", "Upload", "Data", "Tune", "Overview")

@@ -10,8 +10,8 @@ from typing import Any
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Session
+from ctxreplay.policies.files import policy_from
 from ctxreplay.readers import read_bytes
-from ctxreplay.strategies.policy_file import policy_from
 from ctxreplay.tokens.counter import MESSAGE_TOKENS
 from ctxreplay.tokens.tokenizer import tokenizer
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from ctxreplay import load_policy
-from ctxreplay.tuning.outcome import Hurt, Tuning
-from ctxreplay.tuning.table import Score
+from ctxreplay.tuning.result import Hurt, Tuning
+from ctxreplay.tuning.score_table import Score
 from tests.support.sessions import policy
 
 TRIED = [

@@ -7,11 +7,11 @@ import pytest
 from pyarrow import parquet
 
 import ctxreplay as cr
-from ctxreplay.tuning import scoring, search, sweep
+from ctxreplay.tuning import scoring, search, workers
 from ctxreplay.tuning.candidates import candidates, rooms_for
 from ctxreplay.tuning.export import exported
+from ctxreplay.tuning.score_table import Score
 from ctxreplay.tuning.scoring import Terms
-from ctxreplay.tuning.table import Score
 from tests.support.generated import generated_session
 from tests.support.orders import order_log
 from tests.support.sessions import call, chat, policy, read_rows, reply, result, user
@@ -33,7 +33,7 @@ def scored(monkeypatch):
     """The ids of the sessions that are replayed."""
     ids = []
     monkeypatch.setattr(
-        sweep, "score", lambda *work: ids.append(work[0].id) or scoring.score(*work)
+        workers, "score", lambda *work: ids.append(work[0].id) or scoring.score(*work)
     )
     return ids
 

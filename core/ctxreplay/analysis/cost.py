@@ -10,16 +10,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ctxreplay.analysis.labels import block_name
-from ctxreplay.analysis.prefixes import shared_prefixes
+from ctxreplay.analysis.shared_prefixes import shared_prefixes
+from ctxreplay.engine.as_recorded import LOG
 from ctxreplay.engine.edits import Piece
-from ctxreplay.engine.layout import Layout
-from ctxreplay.engine.recorded import LOG
+from ctxreplay.engine.index.session_index import Layout
 from ctxreplay.engine.replay import Replay
 from ctxreplay.engine.step import Step
 from ctxreplay.llm.endpoint import chat_model
 from ctxreplay.model import Session, Turn
-from ctxreplay.model.phrases import duration
 from ctxreplay.strategies.summary import Round
+from ctxreplay.text.phrases import duration
 from ctxreplay.tokens.prices import TYPICAL, Tariff, tariff
 
 

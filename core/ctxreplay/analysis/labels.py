@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from ctxreplay.analysis.once import once_a_session
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Block, Kind
-from ctxreplay.model.phrases import counted, excerpt
-from ctxreplay.readers.values import as_object, as_text, dig, unpacked
+from ctxreplay.text.json_values import as_object, as_text, dig, unpacked
+from ctxreplay.text.phrases import counted, excerpt
 
 _LONG_PATH_CHARS = 50
 _SUBJECT_KEYS = ("file_path", "path", "filename", "command", "cmd", "url", "query", "pattern")

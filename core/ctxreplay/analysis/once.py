@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-from ctxreplay.engine.lexicon import Lexicon
+from ctxreplay.engine.index.lexicon import Lexicon
 from ctxreplay.engine.replay import Replay
 
 _Result = TypeVar("_Result")

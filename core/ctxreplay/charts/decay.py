@@ -6,10 +6,10 @@ from itertools import cycle
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxreplay.analysis.ageing import ScoreLine, Unit
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure, Trace
 from ctxreplay.engine.decay import Decay
+from ctxreplay.views.decay import ScoreLine, Unit
 
 _TIME_UNITS = (("days", 86_400), ("hours", 3_600), ("minutes", 60))
 

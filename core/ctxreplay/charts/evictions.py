@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from ctxreplay.analysis.lives import Life
-from ctxreplay.analysis.needs import Need
+from ctxreplay.analysis.needs.detect import Need
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure, Trace
+from ctxreplay.views.evictions import Life
 
 _LEVELS = (1e-9, 0.34, 0.999)
 _LOOKS = {1: (0.22, "a little is"), 2: (0.55, "part is"), 3: (1.0, "all is")}

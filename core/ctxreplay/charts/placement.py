@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from ctxreplay.analysis.curves import DEPTHS, Curve
 from ctxreplay.analysis.labels import block_name
-from ctxreplay.analysis.needs import Need
-from ctxreplay.analysis.placement import Placed, Placement
+from ctxreplay.analysis.needs.detect import Need
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure, Trace
 from ctxreplay.model import FIXED_KINDS, Block
+from ctxreplay.views.placement import Placed, Placement
 
 _THINNEST = 0.004
 """Neighbours of one section are drawn as one until they are this wide."""

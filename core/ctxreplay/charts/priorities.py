@@ -2,9 +2,9 @@
 
 from itertools import cycle
 
-from ctxreplay.analysis.ranking import Ranked, Ranking
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure
+from ctxreplay.views.priorities import Ranked, Ranking
 
 _SHOWN_ABOVE, _SHOWN_BELOW = 12, 8
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ctxreplay.analysis.needs import Need
-from ctxreplay.analysis.overview import landmarks
+from ctxreplay.analysis.needs.detect import Need
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure
 from ctxreplay.engine.replay import Replay
+from ctxreplay.views.prompt import landmarks
 
 _BUDGET_IN_VIEW = 1.5
 """A budget this many times the peak would flatten the chart, so it is not drawn."""

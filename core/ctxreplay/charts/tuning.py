@@ -10,7 +10,7 @@ from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure, Trace
 from ctxreplay.engine.replay import Replay
 from ctxreplay.tuning.candidates import keeps_verbatim
-from ctxreplay.tuning.outcome import Candidate, Tuning
+from ctxreplay.tuning.result import Candidate, Tuning
 
 _PERCENT = {"tickformat": ".0%"}
 _RING = {"color": style.ALERT, "symbol": "circle-open", "size": 20, "line": {"width": 2}}

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ctxreplay.cli import check, data, explain, inspect, library, serve, tune
+from ctxreplay.cli import check, data, explain, importing, inspect, serve, tune
 from ctxreplay.model import InputError
 
 
@@ -32,8 +32,8 @@ def main() -> None:
 
 for _command in (
     serve.serve,
-    library.import_,
-    library.sessions,
+    importing.import_,
+    importing.sessions,
     inspect.replay,
     inspect.prompt,
     explain.trace,

@@ -7,16 +7,16 @@ from typing import Any
 
 import click
 
-from ctxreplay.analysis.needs import find_needs
+from ctxreplay.analysis.needs.detect import find_needs
 from ctxreplay.cli import options
 from ctxreplay.cli.output import print_json, say
 from ctxreplay.cli.sources import streamed
 from ctxreplay.model import InputError
-from ctxreplay.model.phrases import counted, dollars
+from ctxreplay.policies.files import resized
+from ctxreplay.policies.saved import find_policy
 from ctxreplay.run import Run
 from ctxreplay.store import Store
-from ctxreplay.strategies.policy_file import resized
-from ctxreplay.strategies.saved import find_policy
+from ctxreplay.text.phrases import counted, dollars
 from ctxreplay.tuning.scoring import Terms
 
 

@@ -10,9 +10,9 @@ from ctxreplay import privacy
 from ctxreplay.cli import options
 from ctxreplay.cli.output import print_json, say
 from ctxreplay.model import InputError
-from ctxreplay.model.phrases import counted, listed
 from ctxreplay.privacy import Masker
 from ctxreplay.store import Store, files
+from ctxreplay.text.phrases import counted, listed
 
 VIA = "command line"
 

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import click
 
-from ctxreplay.analysis import trace as tracing
-from ctxreplay.analysis import wording
-from ctxreplay.analysis.chat import Chat
-from ctxreplay.analysis.fixes import smallest_fixes
+from ctxreplay.analysis.forgetting import trace as tracing
+from ctxreplay.analysis.forgetting.chat import Chat
+from ctxreplay.analysis.forgetting.fixes import smallest_fixes
 from ctxreplay.cli import data, options
 from ctxreplay.cli.inspect import edit_facts, heading
 from ctxreplay.cli.output import print_json, say, write_file
-from ctxreplay.model.phrases import excerpt
+from ctxreplay.policies.files import as_table
 from ctxreplay.run import Run
-from ctxreplay.strategies.policy_file import as_table
+from ctxreplay.text.phrases import excerpt
+from ctxreplay.views import sentences
 
 
 @click.command()
@@ -51,7 +51,7 @@ def trace(run: Run, fact: str, turn: int | None, as_json: bool) -> None:
     for at in found.closest:
         say(f"Closest: {chat.name(at)}: {excerpt(blocks[at].text, 120)}")
     for fix in fixes:
-        say(f"Fix: {fix.change}. {wording.fix_effects(fix)}")
+        say(f"Fix: {fix.change}. {sentences.fix_effects(fix)}")
 
 
 @click.command()
@@ -75,13 +75,13 @@ def findings(run: Run, turn: int | None, as_json: bool) -> None:
         print_json(head | {"findings": listed, "totals": run.totals, "bill": run.bill})
         return
     for one in found:
-        say(f"{one.code}: {one.title}\n  {wording.stakes(one)}\n  {one.remedy}\n")
+        say(f"{one.code}: {one.title}\n  {sentences.stakes(one)}\n  {one.remedy}\n")
     if not found:
-        say(wording.findings_headline(found))
+        say(sentences.findings_headline(found))
     for line in (
         run.needs.sentence,
-        wording.cost_sentence(run.cost),
-        wording.bill_sentence(run.bill),
+        sentences.cost_sentence(run.cost),
+        sentences.bill_sentence(run.bill),
     ):
         say(line)
 

@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from ctxreplay.analysis.lives import evictions_headline
-from ctxreplay.analysis.overview import budget_warning, prompt_headline
-from ctxreplay.analysis.wording import cost_sentence
 from ctxreplay.cli import options
 from ctxreplay.cli.output import print_json, print_table, say
 from ctxreplay.engine.edits import Event
 from ctxreplay.run import Run
+from ctxreplay.views.evictions import evictions_headline
+from ctxreplay.views.prompt import budget_warning, prompt_headline
+from ctxreplay.views.sentences import cost_sentence
 
 
 @click.command()

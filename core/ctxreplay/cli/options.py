@@ -9,14 +9,14 @@ from typing import Any
 import click
 
 from ctxreplay.cli.output import say
-from ctxreplay.engine.prepared import prepare
+from ctxreplay.engine.index.cache import prepare
 from ctxreplay.model import InputError, Session, unknown_name
+from ctxreplay.policies.files import resized
+from ctxreplay.policies.saved import find_policy
 from ctxreplay.readers import read
 from ctxreplay.run import Run
 from ctxreplay.samples import samples
 from ctxreplay.store import Store
-from ctxreplay.strategies.policy_file import resized
-from ctxreplay.strategies.saved import find_policy
 
 db = click.option(
     "--db",

@@ -9,8 +9,8 @@ from pathlib import Path
 import click
 
 from ctxreplay.cli import data, options
-from ctxreplay.cli.library import import_paths
-from ctxreplay.readers.choices import Choices
+from ctxreplay.cli.importing import import_paths
+from ctxreplay.readers.options import Choices
 from ctxreplay.samples import app_folder
 from ctxreplay.server.settings import Settings
 from ctxreplay.store import Store

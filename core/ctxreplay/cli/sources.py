@@ -7,8 +7,8 @@ from ctxreplay.cli.options import find_session
 from ctxreplay.cli.output import say
 from ctxreplay.model import InputError, Session
 from ctxreplay.readers import read_each
-from ctxreplay.readers.choices import Choices
-from ctxreplay.readers.unpacking import files_at
+from ctxreplay.readers.archives import files_at
+from ctxreplay.readers.options import Choices
 from ctxreplay.store import Store
 
 

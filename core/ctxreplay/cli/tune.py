@@ -9,13 +9,13 @@ import click
 from ctxreplay.cli import options
 from ctxreplay.cli.output import print_json, print_table, say, write_file
 from ctxreplay.cli.sources import streamed
+from ctxreplay.policies.files import as_table, as_toml
+from ctxreplay.policies.saved import find_policy
 from ctxreplay.store import Store
-from ctxreplay.strategies.policy_file import as_table, as_toml
-from ctxreplay.strategies.saved import find_policy
 from ctxreplay.tuning import search
 from ctxreplay.tuning.candidates import DESIGNS
 from ctxreplay.tuning.export import exported
-from ctxreplay.tuning.outcome import Candidate, Tuning
+from ctxreplay.tuning.result import Candidate, Tuning
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
 _POSITIVE = click.IntRange(1)

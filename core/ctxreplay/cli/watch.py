@@ -9,13 +9,13 @@ from time import monotonic, sleep
 
 from ctxreplay.cli.output import say
 from ctxreplay.model import InputError, Session
-from ctxreplay.model.phrases import counted
 from ctxreplay.privacy import Masker
 from ctxreplay.readers import read_file
-from ctxreplay.readers.choices import Choices
-from ctxreplay.readers.unpacking import File, files_at, listed_files
+from ctxreplay.readers.archives import File, files_at, listed_files
+from ctxreplay.readers.options import Choices
 from ctxreplay.store import Store, versions
 from ctxreplay.store.growing import Growth, Version
+from ctxreplay.text.phrases import counted
 
 _PAUSE_SECONDS = 1.0
 

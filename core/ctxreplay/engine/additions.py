@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Insert, Piece, Restore, State, Where
-from ctxreplay.engine.layout import START
+from ctxreplay.engine.index.session_index import START
 from ctxreplay.model import Block, Kind, Section
 from ctxreplay.tokens.counter import MESSAGE_TOKENS
 

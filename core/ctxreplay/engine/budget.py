@@ -4,7 +4,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from ctxreplay.engine.declared import Declared
+from ctxreplay.engine.config import Declared
 from ctxreplay.model import Section, Session
 from ctxreplay.tokens.models import model_facts
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from ctxreplay.engine.budget import Pool
 from ctxreplay.engine.edits import Piece
-from ctxreplay.engine.layout import Layout
-from ctxreplay.engine.moment import Moment
+from ctxreplay.engine.index.session_index import Layout
 from ctxreplay.engine.policy import Policy
+from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.services import Services
 from ctxreplay.engine.step import Step
 from ctxreplay.model import Section

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from ctxreplay.engine.search import Scores
+from ctxreplay.text.bm25 import Scores
 
 
 @dataclass(frozen=True)

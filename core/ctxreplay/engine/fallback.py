@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop, Rewrite
-from ctxreplay.engine.pressure import drop_oldest
-from ctxreplay.engine.shorten import head_and_tail, remark
+from ctxreplay.engine.trimming import drop_oldest
 from ctxreplay.model import Kind
+from ctxreplay.text.shorten import head_and_tail, remark
 
 NAME = "fallback"
 

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, SerializeAsAny, model_validator
 
 from ctxreplay.engine.budget import Budget
-from ctxreplay.engine.declared import Declared
+from ctxreplay.engine.config import Declared
 from ctxreplay.engine.strategy import Strategy
 from ctxreplay.model import Block
 

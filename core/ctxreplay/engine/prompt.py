@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctxreplay.engine.edits import Piece
-from ctxreplay.engine.request import openai_request, sendable
 from ctxreplay.model import Block, Origin, Section
 from ctxreplay.tokens.calibration import Basis
+from ctxreplay.wire.openai_chat import openai_request, sendable
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,14 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ctxreplay.engine.as_recorded import follow_log
 from ctxreplay.engine.edits import Event, Note, Piece, State, Stay
-from ctxreplay.engine.fold import Fold
-from ctxreplay.engine.moment import Moment
+from ctxreplay.engine.index.cache import layout_of
+from ctxreplay.engine.loop import Fold
 from ctxreplay.engine.policy import Policy
-from ctxreplay.engine.prepared import layout_of
 from ctxreplay.engine.prompt import Prompt
 from ctxreplay.engine.record import Record
-from ctxreplay.engine.recorded import follow_log
+from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.services import OFFLINE, Services
 from ctxreplay.engine.step import Step
 from ctxreplay.model import Origin, Section, Session, spans

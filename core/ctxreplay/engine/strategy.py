@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
+from ctxreplay.engine.config import Declared
 from ctxreplay.engine.decay import Decay
-from ctxreplay.engine.declared import Declared
 from ctxreplay.engine.edits import Drop, Insert, Note, Piece, Restore, Rewrite, Where
-from ctxreplay.engine.moment import Moment
-from ctxreplay.engine.search import Positions, Scores
+from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.step import Step
 from ctxreplay.model import FIXED_KINDS, spans
+from ctxreplay.text.bm25 import Positions, Scores
 
 if TYPE_CHECKING:
     from ctxreplay.engine.context import Context

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ctxreplay.engine.search import Positions
 from ctxreplay.model import FIXED_KINDS, Block, Kind
+from ctxreplay.text.bm25 import Positions
 
 _USING_KINDS = (Kind.USER, Kind.ASSISTANT, Kind.REASONING, Kind.TOOL_CALL)
 _CREDITED_HOLDERS = 16

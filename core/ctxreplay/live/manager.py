@@ -12,24 +12,24 @@ from typing import Any, Self
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Piece, State
-from ctxreplay.engine.fold import Fold
-from ctxreplay.engine.layout import Layout
-from ctxreplay.engine.lexicon import Lexicon
+from ctxreplay.engine.index.lexicon import Lexicon
+from ctxreplay.engine.index.session_index import Layout
+from ctxreplay.engine.loop import Fold
 from ctxreplay.engine.policy import Policy
-from ctxreplay.engine.request import openai_request, sendable
 from ctxreplay.engine.services import Earlier
 from ctxreplay.live.log import Log
 from ctxreplay.live.transcript import Transcript
-from ctxreplay.llm.account import Account
 from ctxreplay.llm.endpoint import Endpoint
+from ctxreplay.llm.paid_calls import Account
 from ctxreplay.llm.services import as_earlier, services_for
 from ctxreplay.model import InputError, Session, Turn
+from ctxreplay.policies.files import load_policy
 from ctxreplay.readers import native
 from ctxreplay.store import Store
-from ctxreplay.store.beside import ModelResults
-from ctxreplay.strategies.policy_file import load_policy
+from ctxreplay.store.side_tables import ModelResults
 from ctxreplay.tokens.counter import TokenCounter
 from ctxreplay.tokens.sizes import Sizes
+from ctxreplay.wire.openai_chat import openai_request, sendable
 
 
 class ContextManager:

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from ctxreplay.model import InputError, Kind, Spans, Turn, spans
 from ctxreplay.readers.builder import SessionBuilder
-from ctxreplay.readers.message import SYSTEM_ROLES, TOOLS_ROLE, Message
 from ctxreplay.readers.request_body import checked_body
-from ctxreplay.readers.shapes import read_message, read_tools
-from ctxreplay.readers.values import Object, dig, objects
+from ctxreplay.text.json_values import Object, dig, objects
+from ctxreplay.wire.message import SYSTEM_ROLES, TOOLS_ROLE, Message
+from ctxreplay.wire.parts import read_message, read_tools
 
 
 class _Fixed(NamedTuple):

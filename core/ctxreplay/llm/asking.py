@@ -2,7 +2,7 @@
 
 from ctxreplay.engine.prompt import Prompt
 from ctxreplay.llm.endpoint import Endpoint
-from ctxreplay.readers.shapes import read_message
+from ctxreplay.wire.parts import read_message
 
 MAX_REPLY_TOKENS = 1000
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from ctxreplay.engine.services import Vectors, Written
 from ctxreplay.model import InputError
-from ctxreplay.model.phrases import excerpt
-from ctxreplay.readers.values import as_count, as_list, as_name, dig
+from ctxreplay.text.json_values import as_count, as_list, as_name, dig
+from ctxreplay.text.phrases import excerpt
 
 if TYPE_CHECKING:
     from openai import OpenAI

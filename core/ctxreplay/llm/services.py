@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cache, partial
 
 from ctxreplay.engine.services import Earlier, Services
-from ctxreplay.llm.account import Account
+from ctxreplay.llm.paid_calls import Account
 from ctxreplay.llm.tasks import Tasks
 from ctxreplay.model import Block, Session, spans
 

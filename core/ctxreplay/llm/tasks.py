@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from ctxreplay.engine.services import Mention, Written
-from ctxreplay.engine.shorten import head_and_tail
-from ctxreplay.llm.account import Account
 from ctxreplay.llm.endpoint import Endpoint
+from ctxreplay.llm.paid_calls import Account
 from ctxreplay.model import Block
+from ctxreplay.text.shorten import head_and_tail
 
 _BLOCK_CHARS = 8000
 _MAX_FACTS, _EXTRACTION_TOKENS = 8, 800

@@ -7,7 +7,7 @@ import ipaddress
 import re
 from collections.abc import Iterator
 
-from ctxreplay.privacy.found import Found
+from ctxreplay.privacy.placeholders import Found
 
 # Not \w: Chinese and Japanese put no space between a word and the address after it.
 _LETTER = r"A-Za-z\u00c0-\u024f\u0370-\u052f"

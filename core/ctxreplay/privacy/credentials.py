@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ctxreplay.privacy.found import Found
+from ctxreplay.privacy.placeholders import Found
 
 _PRIVATE_KEY = re.compile(
     r"""-----BEGIN[A-Z0-9 ]{0,30}PRIVATE[ ]KEY(?:[ ]BLOCK)?-----

@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ctxreplay.model import Block, Compaction, Session, Turn, spans
-from ctxreplay.model.phrases import counted, listed
 from ctxreplay.privacy.contacts import contacts
 from ctxreplay.privacy.credentials import credentials
-from ctxreplay.privacy.found import KINDS, PLACEHOLDER, Found, keyed, placeholder
 from ctxreplay.privacy.patterns import Patterns
+from ctxreplay.privacy.placeholders import KINDS, PLACEHOLDER, Found, keyed, placeholder
 from ctxreplay.store import Store
+from ctxreplay.text.phrases import counted, listed
 
 _Item = TypeVar("_Item", Block, Turn, Compaction, Session)
 

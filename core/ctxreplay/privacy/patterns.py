@@ -9,8 +9,8 @@ from itertools import islice
 import regex
 
 from ctxreplay.model import InputError
-from ctxreplay.model.phrases import excerpt
-from ctxreplay.privacy.found import Found
+from ctxreplay.privacy.placeholders import Found
+from ctxreplay.text.phrases import excerpt
 
 _MAX_PATTERNS = 100
 _MAX_CHARS = 1000

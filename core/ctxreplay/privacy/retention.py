@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from ctxreplay.model import InputError
-from ctxreplay.privacy.cases import Case, delete
+from ctxreplay.privacy.export_delete import Case, delete
 from ctxreplay.store import Store, erasure
 
 MAX_DAYS = 36_500

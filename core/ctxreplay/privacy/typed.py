@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from ctxreplay.model import Session
-from ctxreplay.privacy.found import PLACEHOLDER, placeholder
+from ctxreplay.privacy.placeholders import PLACEHOLDER, placeholder
 from ctxreplay.store import Store
 
 _MAX_FACT_SIGNS = 200

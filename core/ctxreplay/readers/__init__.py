@@ -8,31 +8,38 @@ from pathlib import Path
 from typing import Unpack
 
 from ctxreplay.model import InputError, Session
-from ctxreplay.readers import (
-    agents,
-    anthropic_messages,
-    claude_code,
-    native,
-    openai_chat,
-    traces,
-    transcripts,
-)
-from ctxreplay.readers.amending import amend
-from ctxreplay.readers.choices import Choices, Keywords, Understood
-from ctxreplay.readers.decoding import NotALog
+from ctxreplay.readers import native
+from ctxreplay.readers.agents import atif, claude_code, codex, mini_swe_agent, swe_agent
+from ctxreplay.readers.apis import anthropic_messages, gemini_api, openai_chat, openai_responses
+from ctxreplay.readers.archives import File, Progress, files_at, files_in
 from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.unpacking import File, Progress, files_at, files_in
+from ctxreplay.readers.options import Choices, Keywords, Understood
+from ctxreplay.readers.supplied import amend
+from ctxreplay.readers.traces import langchain_messages, langfuse, langsmith, otel
+from ctxreplay.readers.transcripts import (
+    chatgpt,
+    claude_ai,
+    dialogue_json,
+    intercom,
+    sharegpt,
+    table,
+    text,
+    zendesk,
+)
+from ctxreplay.text.encoding import NotALog
 
 READERS = (
-    # Specific formats first: several also have the `messages` key of OpenAI's.
     native.READER,
     claude_code.READER,
-    *traces.READERS,
-    *agents.READERS,
-    *transcripts.READERS,
-    anthropic_messages.READER,
-    openai_chat.READER,
+    *(langfuse.READER, langsmith.READER, *otel.READERS, langchain_messages.READER),
+    *(codex.READER, atif.READER, swe_agent.READER, mini_swe_agent.READER),
+    *(openai_responses.READER, gemini_api.READER),
+    *(chatgpt.READER, claude_ai.READER, sharegpt.READER, zendesk.READER, intercom.READER),
+    *(dialogue_json.READER, table.READER, text.READER),
+    *(anthropic_messages.READER, openai_chat.READER),
 )
+"""The first that matches reads a file. Specific formats come first: several also have the
+`messages` key of OpenAI's."""
 _KNOWN = " (these are: "
 
 

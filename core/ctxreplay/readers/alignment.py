@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ctxreplay.model import FIXED_KINDS, Block, Compaction, Kind, Spans, Turn, spans
 from ctxreplay.readers.builder import SessionBuilder
-from ctxreplay.readers.message import Message, Part
+from ctxreplay.wire.message import Message, Part
 
 _SAYS_SUMMARY = re.compile(
     r"summary (of|so far)|^\W*(\w+ )?summary\b|conversation so far|(earlier|previous) conversation",

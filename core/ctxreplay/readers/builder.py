@@ -8,9 +8,9 @@ from itertools import islice
 from typing import Any
 
 from ctxreplay.model import FIXED_KINDS, Block, Compaction, Kind, Session, Spans, Turn, spans
-from ctxreplay.model.phrases import counted
 from ctxreplay.readers.context import Context
-from ctxreplay.readers.message import Message, Part
+from ctxreplay.text.phrases import counted
+from ctxreplay.wire.message import Message, Part
 
 _PAIRING_REACH = 2000
 """How many blocks back a result looks for its call, so that orphans cost a bounded time."""

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from ctxreplay.model.phrases import counted
-from ctxreplay.readers.values import Object, as_name, dig, first, objects
+from ctxreplay.text.json_values import Object, as_name, dig, first, objects
+from ctxreplay.text.phrases import counted
 
 
 @dataclass(eq=False)

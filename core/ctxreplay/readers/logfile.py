@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from ctxreplay.model import InputError
 from ctxreplay.readers import limits
-from ctxreplay.readers.choices import Choices, Understood
-from ctxreplay.readers.decoding import GUESSED_ENCODING, SURROGATE, ZIP_MARK, decode
-from ctxreplay.readers.values import Object
+from ctxreplay.readers.options import Choices, Understood
+from ctxreplay.text.encoding import GUESSED_ENCODING, SURROGATE, ZIP_MARK, decode
+from ctxreplay.text.json_values import Object
 
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"])')

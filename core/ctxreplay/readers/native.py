@@ -16,9 +16,9 @@ from ctxreplay.model import Block, InputError, Kind, Session, Turn, spans
 from ctxreplay.model.errors import explain
 from ctxreplay.readers.builder import SessionBuilder
 from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.message import TOOLS_ROLE, Message, Part
 from ctxreplay.readers.reader import Reader
-from ctxreplay.readers.values import Object, as_count, as_time
+from ctxreplay.text.json_values import Object, as_count, as_time
+from ctxreplay.wire.message import TOOLS_ROLE, Message, Part
 
 NAME = "ctxreplay"
 VERSION = 1

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pydantic import BaseModel
 
 from ctxreplay.model import InputError
-from ctxreplay.readers.values import Object, as_list, dig
+from ctxreplay.text.json_values import Object, as_list, dig
 
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _JSON_NAMES: dict[type, str] = {str: "a string", list: "a list", dict: "an object"}

@@ -7,26 +7,26 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from ctxreplay.analysis import trace as tracing
-from ctxreplay.analysis import wording
-from ctxreplay.analysis.chat import Chat
 from ctxreplay.analysis.curves import CURVES
-from ctxreplay.analysis.facts import Fact
-from ctxreplay.analysis.fixes import Fix, smallest_fixes
+from ctxreplay.analysis.forgetting import trace as tracing
+from ctxreplay.analysis.forgetting.chat import Chat
+from ctxreplay.analysis.forgetting.fixes import Fix, smallest_fixes
 from ctxreplay.analysis.labels import settings
-from ctxreplay.analysis.lives import evictions_headline, lives
-from ctxreplay.analysis.overview import prompt_headline
-from ctxreplay.analysis.placement import placement
+from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.analysis.verdict import Trace
 from ctxreplay.charts.cache import cache_use
 from ctxreplay.charts.evictions import life_bars
 from ctxreplay.charts.placement import strip
 from ctxreplay.charts.timeline import timeline
 from ctxreplay.model import spans
-from ctxreplay.model.phrases import opening
+from ctxreplay.policies.files import as_table, as_toml, policy_from
 from ctxreplay.privacy import Masker
 from ctxreplay.run import Run
-from ctxreplay.strategies.policy_file import as_table, as_toml, policy_from
+from ctxreplay.text.phrases import opening
+from ctxreplay.views import sentences
+from ctxreplay.views.evictions import evictions_headline, lives
+from ctxreplay.views.placement import placement
+from ctxreplay.views.prompt import prompt_headline
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined
@@ -57,9 +57,9 @@ def report(run: Run, turn: int, trace: Trace | None = None, fixes: Sequence[Fix]
         (evictions_headline(replay), rows and life_bars(rows, turn, unmet), ""),
         (placed.headline, strip(placed, run.session.blocks, unmet), curve.citation),
         (
-            wording.cost_sentence(run.cost),
+            sentences.cost_sentence(run.cost),
             cache_use(run.cost, turn),
-            wording.bill_sentence(run.bill),
+            sentences.bill_sentence(run.bill),
         ),
     ]
     return _TEMPLATES.get_template("report.html").render(
@@ -69,7 +69,7 @@ def report(run: Run, turn: int, trace: Trace | None = None, fixes: Sequence[Fix]
         trace=trace,
         quotes=_quotes(run, trace) if trace else (),
         fixes=fixes,
-        wording=wording,
+        wording=sentences,
         policy=as_toml(run.policy),
         plotly=Markup(get_plotlyjs()),
         charts=[

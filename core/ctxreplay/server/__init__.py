@@ -11,15 +11,15 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from ctxreplay.model import InputError
-from ctxreplay.server import growth, memory, plotting
-from ctxreplay.server.guard import Guard
+from ctxreplay.server import growth, plotting, routes
+from ctxreplay.server.access import Guard
 from ctxreplay.server.replies import RETRY, refusal
+from ctxreplay.server.retention import upkeep
 from ctxreplay.server.settings import Settings
 from ctxreplay.server.traces import Traces
-from ctxreplay.server.upkeep import upkeep
 from ctxreplay.store import Store
 
-__all__ = ["Settings", "middleware", "routes", "upkeep"]
+__all__ = ["Settings", "http_routes", "middleware", "upkeep"]
 
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
@@ -28,12 +28,12 @@ def middleware(settings: Settings) -> list[Middleware]:
     return [Middleware(Guard, settings)]
 
 
-def routes(settings: Settings) -> list[Route]:
+def http_routes(settings: Settings) -> list[Route]:
     store = Store(via="route")
     return [
         _route("POST", "/v1/traces", Traces(Store(via="traces"), settings).receive),
-        _route("POST", "/api/v1/memory/export", partial(memory.export, store)),
-        _route("POST", "/api/v1/memory/delete", partial(memory.delete, store)),
+        _route("POST", "/api/v1/memory/export", partial(routes.export, store)),
+        _route("POST", "/api/v1/memory/delete", partial(routes.delete, store)),
         _route("GET", "/api/v1/sessions/size", partial(growth.size, store)),
         _route("GET", plotting.SCRIPT_PATH, plotting.script),
     ]

@@ -10,7 +10,7 @@ from itsdangerous import TimestampSigner
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from ctxreplay.server import bodies
+from ctxreplay.server import http
 from ctxreplay.server.replies import CHALLENGE
 
 _COOKIE_SECONDS = 14 * 24 * 3600
@@ -32,7 +32,7 @@ class SignIn:
         """The form stands in for the page and posts to its address, so a deep link is kept."""
         if request.method != "POST":
             return _form("")
-        fields = parse_qs((await bodies.read(request, bodies.SMALL_BYTES)).decode(errors="replace"))
+        fields = parse_qs((await http.read(request, http.SMALL_BYTES)).decode(errors="replace"))
         if not self._is_token(fields.get("token", [""])[0]):
             return _form("That is not this server's access token.")
         page = quote(request.scope["path"].strip("/"))

@@ -8,13 +8,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from ctxreplay.model.phrases import counted
-from ctxreplay.server import bodies, otlp
+from ctxreplay.server import http, otlp_body
 from ctxreplay.server.masked_spans import masked
 from ctxreplay.server.replies import JSON, PROTOBUF, RETRY, media_type, refusal, reply
 from ctxreplay.server.settings import Settings
 from ctxreplay.store import Store
-from ctxreplay.store.spans import add_spans
+from ctxreplay.store.otel_spans import add_spans
+from ctxreplay.text.phrases import counted
 
 _BODIES_AT_ONCE = 4
 _WAIT_SECONDS = 5
@@ -35,7 +35,7 @@ class Traces:
         if waiting.cancelled_caught:
             raise HTTPException(503, "The server is busy. Send the traces again.", RETRY)
         try:
-            body = await bodies.read(request, bodies.TRACE_BYTES)
+            body = await http.read(request, http.TRACE_BYTES)
             return await anyio.to_thread.run_sync(self._answer, request, body)
         finally:
             self._places.release()
@@ -50,8 +50,8 @@ class Traces:
     def _keep(self, request: Request, body: bytes) -> ExportTraceServiceResponse:
         encoding = request.headers.get("content-encoding", "").strip().lower()
         with self._one_at_a_time:
-            body = bodies.unpack(body, encoding, bodies.TRACE_BYTES)
-            spans, invalid = otlp.spans_in(body, media_type(request))
+            body = http.unpack(body, encoding, http.TRACE_BYTES)
+            spans, invalid = otlp_body.spans_in(body, media_type(request))
             if masker := self._settings.masker(self._store):
                 spans = masked(spans, masker)
             faults = add_spans(self._store, spans)

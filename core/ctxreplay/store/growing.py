@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from ctxreplay.model import Session
 from ctxreplay.store import rows
-from ctxreplay.store.batch import Batch, Imported
 from ctxreplay.store.connections import Connection
 from ctxreplay.store.database import Database
 from ctxreplay.store.erasure import table_names
-from ctxreplay.store.library import measure_with
+from ctxreplay.store.importing import Batch, Imported
 from ctxreplay.store.listing import Listing
+from ctxreplay.store.store import measure_with
 
 _FORMER_ID = "former-id"
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from ctxreplay.model import Session
-from ctxreplay.model.phrases import excerpt
+from ctxreplay.text.phrases import excerpt
 from ctxreplay.tokens.models import model_facts
 from ctxreplay.tokens.sizes import Sizes
 

@@ -5,8 +5,8 @@ from pydantic import Field
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop, Piece, Rewrite
-from ctxreplay.engine.pressure import victims
 from ctxreplay.engine.strategy import Trimming, TrimTo
+from ctxreplay.engine.trimming import victims
 from ctxreplay.model import Kind
 
 

@@ -9,9 +9,9 @@ from ctxreplay.engine.edits import Insert, Note
 from ctxreplay.engine.services import Services
 from ctxreplay.engine.strategy import MaxTokens, Placing
 from ctxreplay.model import Block, Kind
-from ctxreplay.strategies.memory.earlier import AcrossSessions
-from ctxreplay.strategies.memory.mentions import CORRECTION, FIELDS, by_speaker, mentions
+from ctxreplay.strategies.memory.across_sessions import AcrossSessions
 from ctxreplay.strategies.memory.profile import Profile
+from ctxreplay.text.statements import CORRECTION, FIELDS, by_speaker, mentions
 
 _HEADING = "[What is known of the user]"
 

@@ -5,8 +5,8 @@ from pydantic import Field
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop
-from ctxreplay.engine.pressure import victims
 from ctxreplay.engine.strategy import Trigger, Trimming, TrimTo
+from ctxreplay.engine.trimming import victims
 
 
 class LastTurns(Trimming):

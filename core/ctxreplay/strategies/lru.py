@@ -3,10 +3,10 @@ from typing import ClassVar, Literal
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop
-from ctxreplay.engine.moment import Moment
-from ctxreplay.engine.pressure import drop_lowest
-from ctxreplay.engine.search import Positions
+from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.strategy import Factors, Trimming
+from ctxreplay.engine.trimming import drop_lowest
+from ctxreplay.text.bm25 import Positions
 
 
 class LeastRecentlyUsed(Trimming):

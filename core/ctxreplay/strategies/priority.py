@@ -8,12 +8,12 @@ from pydantic import Field
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.decay import Decay
 from ctxreplay.engine.edits import Drop
-from ctxreplay.engine.moment import Moment
-from ctxreplay.engine.pressure import drop_lowest
-from ctxreplay.engine.search import Positions
+from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.step import Step
 from ctxreplay.engine.strategy import Factors, Trimming
+from ctxreplay.engine.trimming import drop_lowest
 from ctxreplay.model import Kind
+from ctxreplay.text.bm25 import Positions
 
 Points = Annotated[float, Field(ge=0, le=100)]
 Age = Annotated[float, Field(gt=0)]

@@ -8,11 +8,11 @@ from pydantic import Field
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Piece, Rewrite
-from ctxreplay.engine.moment import Moment
-from ctxreplay.engine.search import Positions
-from ctxreplay.engine.shorten import head_and_tail, remark
+from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.strategy import Factors, Strategy
 from ctxreplay.model import Kind
+from ctxreplay.text.bm25 import Positions
+from ctxreplay.text.shorten import head_and_tail, remark
 
 _MIN_KEYS = 24
 _CHARS_PER_ITEM = 80

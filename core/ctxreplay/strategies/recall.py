@@ -10,13 +10,13 @@ from ctxreplay.engine.additions import message_tokens, restored_tokens
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.decay import Decay
 from ctxreplay.engine.edits import Insert, Note, Restore, State
-from ctxreplay.engine.moment import Moment
-from ctxreplay.engine.search import Index, Positions
+from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.strategy import Factors, MaxTokens, Placing
 from ctxreplay.model import Block
-from ctxreplay.strategies.memory.earlier import AcrossSessions
+from ctxreplay.strategies.memory.across_sessions import AcrossSessions
 from ctxreplay.strategies.memory.matching import Shelf, own_shelf, similarities
 from ctxreplay.strategies.relevance import UseEmbeddings
+from ctxreplay.text.bm25 import Index, Positions
 
 RESTORED = "restored"
 _NOTED = 30

@@ -6,12 +6,12 @@ from pydantic import Field
 from ctxreplay.engine.additions import message_tokens
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Insert, State
-from ctxreplay.engine.moment import Moment
-from ctxreplay.engine.scoreboard import current_scores
-from ctxreplay.engine.search import Positions
+from ctxreplay.engine.incremental_scores import current_scores
+from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.strategy import Adding, Factors, MaxTokens, positions
 from ctxreplay.model import Kind
 from ctxreplay.strategies.priority import Priority
+from ctxreplay.text.bm25 import Positions
 
 _PRIORITY = Priority()
 _WORTH_REPEATING = (Kind.USER, Kind.DOCUMENT, Kind.TOOL_RESULT)

@@ -7,12 +7,12 @@ from pydantic import Field
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop, Piece, Restore, Rewrite, State
-from ctxreplay.engine.moment import Moment
-from ctxreplay.engine.search import Positions
+from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.strategy import Factors, Strategy, positions, scores
 from ctxreplay.model import Block, Kind, spans
-from ctxreplay.model.phrases import excerpt
-from ctxreplay.readers.values import as_text, dig, unpacked
+from ctxreplay.text.bm25 import Positions
+from ctxreplay.text.json_values import as_text, dig, unpacked
+from ctxreplay.text.phrases import excerpt
 
 _USED_POINTS = 100
 

@@ -7,13 +7,13 @@ from pydantic import Field
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop, Piece
-from ctxreplay.engine.layout import Layout
-from ctxreplay.engine.moment import Moment
-from ctxreplay.engine.pressure import drop_lowest, victims
-from ctxreplay.engine.search import Positions
+from ctxreplay.engine.index.session_index import Layout
+from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.strategy import Factors, Trimming, TrimTo
+from ctxreplay.engine.trimming import drop_lowest, victims
 from ctxreplay.model import Kind
-from ctxreplay.strategies.memory.mentions import states_fact, states_preference
+from ctxreplay.text.bm25 import Positions
+from ctxreplay.text.statements import states_fact, states_preference
 
 _RULES = {
     "a recent exchange": 100,

@@ -3,8 +3,8 @@ from typing import Literal
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop
-from ctxreplay.engine.pressure import drop_oldest
 from ctxreplay.engine.strategy import Trimming
+from ctxreplay.engine.trimming import drop_oldest
 
 
 class SlidingWindow(Trimming):

@@ -8,13 +8,13 @@ from pydantic import Field
 from ctxreplay.engine.additions import message_tokens
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop, Insert, Note, Piece, State
-from ctxreplay.engine.layout import Layout
+from ctxreplay.engine.index.session_index import Layout
 from ctxreplay.engine.services import Written
-from ctxreplay.engine.shorten import first_words
 from ctxreplay.engine.strategy import Adding, MaxTokens, Trigger, TrimTo
 from ctxreplay.model import Kind
-from ctxreplay.model.phrases import counted
 from ctxreplay.strategies.memory.extractive import Line, lines_of, summarise
+from ctxreplay.text.phrases import counted
+from ctxreplay.text.shorten import first_words
 
 _HEADING = "[Summary of the conversation so far]\n"
 _MIN_TOKENS = 24

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ctxreplay.model import Block, Kind
-from ctxreplay.readers.values import Object, as_name, as_object, as_text, dig, unpacked
+from ctxreplay.text.json_values import Object, as_name, as_object, as_text, dig, unpacked
 from ctxreplay.tokens.media import media_tokens
 from ctxreplay.tokens.models import ModelFacts, model_facts
 from ctxreplay.tokens.tokenizer import Tokenizer, tokenizer

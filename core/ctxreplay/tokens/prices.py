@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ctxreplay.model import InputError
 from ctxreplay.model.errors import explain
-from ctxreplay.readers.decoding import decode
+from ctxreplay.text.encoding import decode
 from ctxreplay.tokens.models import model_facts, price_list_entry
 
 _Dollars = Annotated[float | None, Field(ge=0)]

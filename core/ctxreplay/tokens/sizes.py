@@ -8,7 +8,7 @@ from operator import sub
 from statistics import median
 
 from ctxreplay.model import Block, Kind, Session, Spans, Turn
-from ctxreplay.model.phrases import counted
+from ctxreplay.text.phrases import counted
 from ctxreplay.tokens.calibration import Basis, Calibration, Jump, calibrate, jumps
 from ctxreplay.tokens.counter import TOOL_PREAMBLE_TOKENS, TokenCounter
 from ctxreplay.tokens.reasoning import Thought, billed_thoughts, unsized_thoughts

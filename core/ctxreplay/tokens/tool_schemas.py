@@ -5,7 +5,7 @@ OpenAI does not publish this rendering. It is inferred from the billed size of r
 
 import json
 
-from ctxreplay.readers.values import Object, as_list, as_object, as_text, dig, objects, unpacked
+from ctxreplay.text.json_values import Object, as_list, as_object, as_text, dig, objects, unpacked
 
 NAMESPACE = "# Tools\n\n## functions\n\nnamespace functions {\n\n} // namespace functions"
 TOOL_END = ";\n\n"

@@ -7,7 +7,7 @@ import numpy as np
 
 from ctxreplay.engine.policy import Policy
 from ctxreplay.model import unknown_name
-from ctxreplay.strategies.policy_file import policy_from, preset
+from ctxreplay.policies.files import policy_from, preset
 
 CONTROLS = ("as-recorded", "keep-all")
 _REWRITING = ("ledger", "summary", "entities")

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from ctxreplay.privacy import safe_csv
-from ctxreplay.tuning.outcome import Tuning
-from ctxreplay.tuning.table import Score
+from ctxreplay.tuning.result import Tuning
+from ctxreplay.tuning.score_table import Score
 
 
 def exported(tuning: Tuning, format: Literal["csv", "parquet"]) -> bytes:

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ctxreplay.analysis.cost import Cost
-from ctxreplay.analysis.needs import find_needs
+from ctxreplay.analysis.needs.detect import find_needs
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.replay import Replay
 from ctxreplay.engine.strategy import Strategy
 from ctxreplay.model import InputError, Kind, Session
-from ctxreplay.readers.amending import amend
-from ctxreplay.readers.choices import Choices
+from ctxreplay.readers.options import Choices
+from ctxreplay.readers.supplied import amend
 from ctxreplay.strategies.clear_tool_results import ClearToolResults
 from ctxreplay.strategies.ledger import Ledger
 from ctxreplay.strategies.lru import LeastRecentlyUsed
@@ -22,7 +22,7 @@ from ctxreplay.strategies.sliding_window import SlidingWindow
 from ctxreplay.strategies.summary import Round, Summary
 from ctxreplay.tokens.calibration import Basis
 from ctxreplay.tokens.tokenizer import tokenizer
-from ctxreplay.tuning.table import Scores
+from ctxreplay.tuning.score_table import Scores
 
 _WAITING = (SlidingWindow, Priority, LeastRecentlyUsed, ClearToolResults)
 """Strategies that do nothing before their trigger."""

@@ -6,16 +6,16 @@ from itertools import chain, islice
 
 import numpy as np
 
-from ctxreplay.analysis.facts import Fact
+from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import InputError, Session
-from ctxreplay.strategies.policy_file import preset
+from ctxreplay.policies.files import preset
 from ctxreplay.tuning.candidates import candidates, rooms_for
-from ctxreplay.tuning.outcome import Tuning
+from ctxreplay.tuning.result import Tuning
+from ctxreplay.tuning.score_table import Scores
 from ctxreplay.tuning.scoring import Terms, peak_room
-from ctxreplay.tuning.sweep import Workers, sweep
-from ctxreplay.tuning.table import Scores
+from ctxreplay.tuning.workers import Workers, sweep
 
 _SAMPLED = 50
 """The rooms to try are sized on this many sessions, the first."""

@@ -12,7 +12,7 @@ from ctxreplay.engine.replay import Replay
 from ctxreplay.readers import read_bytes
 from ctxreplay.readers.logfile import LogFile
 from ctxreplay.readers.traces import flatten, read_spans, session_ids
-from ctxreplay.readers.values import unpacked
+from ctxreplay.text.json_values import unpacked
 from tests.readers.test_damaged_files import _slots
 from tests.readers.traces.reading import bills, texts
 from tests.support import trace_writers as traces

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from ctxreplay.analysis.cost import Cost
 from ctxreplay.analysis.labels import block_name
-from ctxreplay.analysis.needs import Needs
+from ctxreplay.analysis.needs.detect import Needs
 from ctxreplay.engine.edits import State
 from ctxreplay.engine.replay import Replay
 

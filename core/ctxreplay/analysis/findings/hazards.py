@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ctxreplay.analysis.findings.finding import Evidence, Finding, Severity
-from ctxreplay.analysis.needs import Need
+from ctxreplay.analysis.forgetting.corrections import Update, updates
+from ctxreplay.analysis.forgetting.trace import MIDDLE
+from ctxreplay.analysis.needs.detect import Need
 from ctxreplay.analysis.once import once_a_session
-from ctxreplay.analysis.trace import MIDDLE
-from ctxreplay.analysis.updates import Update, updates
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import FIXED_KINDS, Kind
-from ctxreplay.model.phrases import counted, excerpt
+from ctxreplay.text.phrases import counted, excerpt
 from ctxreplay.tokens.models import model_facts
 
 _LONG_PROMPT_TOKENS = 4000

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ctxreplay.analysis.drops import sharp_drops
+from ctxreplay.analysis.bill_gaps import sharp_drops
 from ctxreplay.analysis.findings.finding import Evidence, Finding, Severity
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Section
-from ctxreplay.model.phrases import counted, listed
+from ctxreplay.text.phrases import counted, listed
 
 _HIGH_FILL = 0.85
 

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from ctxreplay.analysis.facts import Fact
 from ctxreplay.analysis.findings.finding import Evidence, Finding, Severity
-from ctxreplay.analysis.summaries import audit_recorded, audit_round
+from ctxreplay.analysis.needs.facts import Fact
+from ctxreplay.analysis.summary_audit import audit_recorded, audit_round
 from ctxreplay.analysis.telling import is_telling
 from ctxreplay.engine.edits import State
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Kind, Section
-from ctxreplay.model.phrases import listed
 from ctxreplay.strategies.summary import Round, Stalled
+from ctxreplay.text.phrases import listed
 
 _ID = re.compile(r"(?!\d{4}-\d\d-\d\d$).*\d.*")
 _STATED_LINES, _STATED_VALUES = 4, 5

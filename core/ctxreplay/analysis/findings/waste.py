@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ctxreplay.analysis.findings.finding import Evidence, Finding, Severity
 from ctxreplay.engine.edits import State
 from ctxreplay.model import Kind
-from ctxreplay.model.phrases import counted, listed
+from ctxreplay.text.phrases import counted, listed
 from ctxreplay.tokens.prices import tariff
 
 _DUPLICATE_TOKENS = 100

@@ -4,14 +4,11 @@ import re
 from collections.abc import Iterator
 
 from ctxreplay.model import Compaction, Kind, Session, Usage
-from ctxreplay.readers.api_log import outcome_tags
+from ctxreplay.readers.apis.call_log import outcome_tags
 from ctxreplay.readers.builder import SessionBuilder
 from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.message import Message, Part, with_tools
 from ctxreplay.readers.reader import Reader
-from ctxreplay.readers.shapes import read_message, read_role, read_tools, result_parts
-from ctxreplay.readers.usage import count
-from ctxreplay.readers.values import (
+from ctxreplay.text.json_values import (
     Object,
     as_count,
     as_list,
@@ -23,6 +20,9 @@ from ctxreplay.readers.values import (
     first,
     objects,
 )
+from ctxreplay.wire.message import Message, Part, with_tools
+from ctxreplay.wire.parts import read_message, read_role, read_tools, result_parts
+from ctxreplay.wire.usage import count
 
 _CONTINUATION = re.compile(r"-cont-(\d+)$")
 _HANDOFF = ("You are picking up work from a previous", "Here are the answers the other agent")

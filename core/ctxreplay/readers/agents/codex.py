@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ctxreplay.model import FIXED_KINDS, Compaction, Kind, Session
-from ctxreplay.model.phrases import counted
 from ctxreplay.readers.agents.codex_events import Compacted, Event, RolledBack, Row, read_events
 from ctxreplay.readers.builder import SessionBuilder
 from ctxreplay.readers.context import Context
 from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.message import Message, Part, with_tools
 from ctxreplay.readers.reader import Reader
-from ctxreplay.readers.shapes import read_tools
-from ctxreplay.readers.values import Object, as_count, as_name, as_object, dig, first, objects
+from ctxreplay.text.json_values import Object, as_count, as_name, as_object, dig, first, objects
+from ctxreplay.text.phrases import counted
+from ctxreplay.wire.message import Message, Part, with_tools
+from ctxreplay.wire.parts import read_tools
 
 
 def _matches(log: LogFile) -> bool:

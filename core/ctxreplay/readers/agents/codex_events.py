@@ -5,10 +5,18 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ctxreplay.model import Kind, Usage
-from ctxreplay.readers.message import Message, Part
-from ctxreplay.readers.response_items import read_item
-from ctxreplay.readers.usage import count, read_usage
-from ctxreplay.readers.values import Object, as_count, as_name, as_object, as_text, as_time, objects
+from ctxreplay.text.json_values import (
+    Object,
+    as_count,
+    as_name,
+    as_object,
+    as_text,
+    as_time,
+    objects,
+)
+from ctxreplay.wire.message import Message, Part
+from ctxreplay.wire.responses import read_item
+from ctxreplay.wire.usage import count, read_usage
 
 _INJECTED = re.compile(r"\s*(</?([a-z]+_[a-z_]+|image|skill)[ >]|# AGENTS\.md instructions)")
 _REQUEST_AFTER_CONTEXT = re.compile(r"(\s*# .*## My request for Codex:)\s*(.+)", re.DOTALL)

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ctxreplay.model import Kind, Session
-from ctxreplay.readers import api_log, openai_chat, response_items
+from ctxreplay.readers.apis import call_log, openai_chat
 from ctxreplay.readers.builder import SessionBuilder
 from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.message import Part
 from ctxreplay.readers.reader import Reader
-from ctxreplay.readers.values import Object, as_list, as_name, as_object, as_time, dig, objects
+from ctxreplay.text.json_values import Object, as_list, as_name, as_object, as_time, dig, objects
+from ctxreplay.wire import responses
+from ctxreplay.wire.message import Part
 
 _PERSONS_WORDS = re.compile(
     r"((?:The user added a new task|Interrupted by user"
@@ -30,7 +31,7 @@ def _is_trajectory(entry: Object) -> bool:
 
 
 def _read(log: LogFile) -> Iterator[Session]:
-    for place, entry in api_log.entries(log):
+    for place, entry in call_log.entries(log):
         if not as_list(entry.get("messages")):
             log.notes.append(f"Skipped {place}: it holds no messages.")
             continue
@@ -41,21 +42,21 @@ def _read(log: LogFile) -> Iterator[Session]:
         yield builder.build(
             as_name(entry.get("instance_id")),
             as_name(dig(info, "config", "model", "model_name") or entry.get("model")),
-            tags=api_log.outcome_tags(entry | info),
+            tags=call_log.outcome_tags(entry | info),
         )
 
 
 def _tell(builder: SessionBuilder, raw: Object, place: str) -> None:
     extra = as_object(raw.get("extra"))
     if raw.get("object") == "response":
-        builder.say(response_items.read_response(raw, place))
+        builder.say(responses.read_response(raw, place))
     elif not raw.get("role") and not raw.get("type"):
         builder.notes.append(f"Skipped {place}: it is not a message with a role.")
     elif raw.get("role") != "exit":
-        message = response_items.read_item({k: v for k, v in raw.items() if k != "extra"}, place)
+        message = responses.read_item({k: v for k, v in raw.items() if k != "extra"}, place)
         message.time = as_time(extra.get("timestamp")) or message.time
         if response := as_object(extra.get("response")):
-            read = response_items if "output" in response else openai_chat
+            read = responses if "output" in response else openai_chat
             billed = read.read_response(response, place)
             if message.role == "assistant":
                 time = billed.time or message.time
@@ -77,7 +78,7 @@ def _by_author(part: Part) -> list[Part]:
 
 
 def _matches(log: LogFile) -> bool:
-    return any(_is_trajectory(entry) for _, entry in api_log.entries(log)[:20])
+    return any(_is_trajectory(entry) for _, entry in call_log.entries(log)[:20])
 
 
 READER = Reader("mini-swe-agent", _matches, _read)

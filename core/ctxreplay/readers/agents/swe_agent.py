@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterator
 
 from ctxreplay.model import Kind, Session
-from ctxreplay.readers.api_log import outcome_tags
+from ctxreplay.readers.apis.call_log import outcome_tags
 from ctxreplay.readers.builder import SessionBuilder
 from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.message import Message, Part
 from ctxreplay.readers.reader import Reader
-from ctxreplay.readers.shapes import is_message, read_message, read_parts
-from ctxreplay.readers.usage import count
-from ctxreplay.readers.values import Object, as_list, as_name, as_object, dig, objects, unpacked
+from ctxreplay.text.json_values import Object, as_list, as_name, as_object, dig, objects, unpacked
+from ctxreplay.wire.message import Message, Part
+from ctxreplay.wire.parts import is_message, read_message, read_parts
+from ctxreplay.wire.usage import count
 
 _FOLLOWED = ("last_n_observations", "default", "cache_control", "tag_tool_call_observations")
 _EARLY_PRICES = {

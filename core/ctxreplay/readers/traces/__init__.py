@@ -6,11 +6,8 @@
 `payloads` and `messages` read what the traced framework sent, in whichever shape it was.
 """
 
-from ctxreplay.readers.traces import langchain_messages, langfuse, langsmith, otel
 from ctxreplay.readers.traces.envelopes import flatten
 from ctxreplay.readers.traces.otel import read_spans, session_ids
 from ctxreplay.readers.traces.span import Event, Span
 
-__all__ = ["READERS", "Event", "Span", "flatten", "read_spans", "session_ids"]
-
-READERS = (langfuse.READER, langsmith.READER, *otel.READERS, langchain_messages.READER)
+__all__ = ["Event", "Span", "flatten", "read_spans", "session_ids"]

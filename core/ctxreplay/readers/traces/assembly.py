@@ -5,13 +5,13 @@ from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from ctxreplay.model import Block, InputError, Kind, Origin, Session, Turn
-from ctxreplay.model.phrases import counted
-from ctxreplay.readers.calls import Call, thread
-from ctxreplay.readers.decoding import SURROGATE
-from ctxreplay.readers.message import SYSTEM_ROLES, TOOLS_ROLE, with_tools
+from ctxreplay.readers.call_matching import Call, thread
+from ctxreplay.readers.traces.call_tree import Step, Tree
 from ctxreplay.readers.traces.duplicates import distinct_calls
 from ctxreplay.readers.traces.gaps import content_key, fill_gaps, has_history, restore_call_ids
-from ctxreplay.readers.traces.step import Step, Tree
+from ctxreplay.text.encoding import SURROGATE
+from ctxreplay.text.phrases import counted
+from ctxreplay.wire.message import SYSTEM_ROLES, TOOLS_ROLE, with_tools
 
 _Item = TypeVar("_Item", Block, Turn, Session)
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from ctxreplay.readers.traces.call_tree import Role, Step
 from ctxreplay.readers.traces.payloads import read_history
 from ctxreplay.readers.traces.span import Span
-from ctxreplay.readers.traces.step import Role, Step
-from ctxreplay.readers.values import Object
+from ctxreplay.text.json_values import Object
 
 _ATTRIBUTE_LIMIT = 128
 """The SDKs' default. Beyond it, some drop the oldest attributes and others the newest."""

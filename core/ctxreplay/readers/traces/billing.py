@@ -1,8 +1,8 @@
 """Billed usage in traces, whose formats differ on whether the input figure holds cached tokens."""
 
 from ctxreplay.model import Usage
-from ctxreplay.readers.usage import count, read_usage
-from ctxreplay.readers.values import Object, as_object, first
+from ctxreplay.text.json_values import Object, as_object, first
+from ctxreplay.wire.usage import count, read_usage
 
 
 def billed(

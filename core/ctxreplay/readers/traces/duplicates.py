@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from ctxreplay.readers.message import Message
+from ctxreplay.readers.traces.call_tree import Step, Tree
 from ctxreplay.readers.traces.gaps import content_key, has_history
-from ctxreplay.readers.traces.step import Step, Tree
+from ctxreplay.wire.message import Message
 
 
 def distinct_calls(tree: Tree) -> list[Step]:

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from ctxreplay.readers.traces.span import Event, Span
-from ctxreplay.readers.values import (
+from ctxreplay.text.json_values import (
     Object,
     as_count,
     as_list,

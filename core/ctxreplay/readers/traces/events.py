@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from ctxreplay.readers.traces.span import Event, Span, nested
-from ctxreplay.readers.values import (
+from ctxreplay.text.json_values import (
     Object,
     as_count,
     as_list,

@@ -9,9 +9,9 @@ from difflib import SequenceMatcher
 from itertools import islice, takewhile
 
 from ctxreplay.model import Kind, Origin
-from ctxreplay.readers.message import SYSTEM_ROLES, Message, Part
-from ctxreplay.readers.traces.step import Step
-from ctxreplay.readers.values import unpacked
+from ctxreplay.readers.traces.call_tree import Step
+from ctxreplay.text.json_values import unpacked
+from ctxreplay.wire.message import SYSTEM_ROLES, Message, Part
 
 _CANDIDATES = 8
 """How many of an agent's latest calls are tried as the one that a partial prompt continues."""

@@ -1,14 +1,14 @@
 """The OpenTelemetry GenAI vocabulary: current, indexed, as events, and as Vercel's SDK has it."""
 
 from ctxreplay.model import Usage
-from ctxreplay.readers.message import Part
 from ctxreplay.readers.traces import payloads
 from ctxreplay.readers.traces.attributes import add_indexed, is_at_limit, new_step, place
 from ctxreplay.readers.traces.billing import billed
+from ctxreplay.readers.traces.call_tree import Role, Step
 from ctxreplay.readers.traces.events import content_attributes, event_prompt, event_reply
 from ctxreplay.readers.traces.span import Span, indexed
-from ctxreplay.readers.traces.step import Role, Step
-from ctxreplay.readers.values import Object, as_list, as_object, dig, objects, unpacked
+from ctxreplay.text.json_values import Object, as_list, as_object, dig, objects, unpacked
+from ctxreplay.wire.message import Part
 
 _OPERATIONS: dict[Role, tuple[str, ...]] = {
     "model": ("chat", "generate_content", "text_completion", "completion", "call_llm"),

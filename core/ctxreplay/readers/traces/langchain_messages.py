@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ctxreplay.model import Session
-from ctxreplay.model.phrases import counted
-from ctxreplay.readers import api_log
+from ctxreplay.readers.apis import call_log
 from ctxreplay.readers.builder import SessionBuilder
 from ctxreplay.readers.logfile import LogFile
 from ctxreplay.readers.reader import Reader
-from ctxreplay.readers.traces.messages import from_langchain, read_any
-from ctxreplay.readers.values import Object, as_list, as_name, as_object, dig, first
+from ctxreplay.text.json_values import Object, as_list, as_name, as_object, dig, first
+from ctxreplay.text.phrases import counted
+from ctxreplay.wire.frameworks import from_langchain, read_any
 
 _STATES = (("values",), ("channel_values",), ("checkpoint", "channel_values"), ())
 
@@ -24,7 +24,7 @@ def _threads(log: LogFile) -> list[tuple[str, Object, Object]]:
         return [("", {"messages": values[0] if isinstance(values[0], list) else values}, {})]
     return [
         (place, state, entry)
-        for place, entry in api_log.entries(log)
+        for place, entry in call_log.entries(log)
         for state in [as_object(dig(entry, *path)) for path in _STATES]
         if as_list(state.get("messages"))
     ]

@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from pydantic.alias_generators import to_snake
 
 from ctxreplay.model import Session, Usage
-from ctxreplay.model.phrases import counted
 from ctxreplay.readers.logfile import LogFile
 from ctxreplay.readers.reader import Reader
 from ctxreplay.readers.traces import assembly, genai, openinference, payloads
 from ctxreplay.readers.traces.billing import billed
+from ctxreplay.readers.traces.call_tree import Role, Step
 from ctxreplay.readers.traces.span import Span
-from ctxreplay.readers.traces.step import Role, Step
-from ctxreplay.readers.usage import count, read_usage
-from ctxreplay.readers.values import (
+from ctxreplay.text.json_values import (
     Object,
     as_list,
     as_name,
@@ -24,6 +22,8 @@ from ctxreplay.readers.values import (
     objects,
     unpacked,
 )
+from ctxreplay.text.phrases import counted
+from ctxreplay.wire.usage import count, read_usage
 
 _ROLES: dict[str, Role] = {"GENERATION": "model", "TOOL": "tool", "AGENT": "agent"}
 _TYPES = (*_ROLES, "SPAN", "CHAIN", "EVENT", "RETRIEVER", "EMBEDDING", "EVALUATOR", "GUARDRAIL")

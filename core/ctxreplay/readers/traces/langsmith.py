@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from ctxreplay.model import Session
-from ctxreplay.model.phrases import counted
 from ctxreplay.readers.logfile import LogFile
 from ctxreplay.readers.reader import Reader
 from ctxreplay.readers.traces import assembly, payloads
 from ctxreplay.readers.traces.billing import billed, langchain_usage
-from ctxreplay.readers.traces.step import Role, Step
-from ctxreplay.readers.usage import count
-from ctxreplay.readers.values import Object, as_name, as_object, as_time, dig, first, objects
+from ctxreplay.readers.traces.call_tree import Role, Step
+from ctxreplay.text.json_values import Object, as_name, as_object, as_time, dig, first, objects
+from ctxreplay.text.phrases import counted
+from ctxreplay.wire.usage import count
 
 _ROLES: dict[str, Role] = {"llm": "model", "chat_model": "model", "tool": "tool"}
 _LISTS_OF_RUNS = ("post", "patch", "runs", "child_runs")

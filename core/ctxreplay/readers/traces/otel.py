@@ -9,10 +9,10 @@ from ctxreplay.readers.logfile import LogFile
 from ctxreplay.readers.reader import Reader
 from ctxreplay.readers.traces import assembly, genai, openinference
 from ctxreplay.readers.traces.attributes import new_step
+from ctxreplay.readers.traces.call_tree import Step
 from ctxreplay.readers.traces.envelopes import flatten
 from ctxreplay.readers.traces.payloads import refusing_deep_json
 from ctxreplay.readers.traces.span import Span, once_each
-from ctxreplay.readers.traces.step import Step
 
 GENAI, OPENINFERENCE = "otel-genai", "openinference"
 

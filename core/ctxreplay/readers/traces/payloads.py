@@ -7,14 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from ctxreplay.model import InputError, Kind
-from ctxreplay.readers import gemini_parts
-from ctxreplay.readers.message import Message, Part
-from ctxreplay.readers.shapes import read_tools, result_parts
 from ctxreplay.readers.traces.billing import langchain_usage
-from ctxreplay.readers.traces.messages import from_langchain, read_any
-from ctxreplay.readers.traces.step import Step
-from ctxreplay.readers.usage import read_usage
-from ctxreplay.readers.values import (
+from ctxreplay.readers.traces.call_tree import Step
+from ctxreplay.text.json_values import (
     Object,
     as_list,
     as_name,
@@ -25,6 +20,11 @@ from ctxreplay.readers.values import (
     objects,
     unpacked,
 )
+from ctxreplay.wire import gemini
+from ctxreplay.wire.frameworks import from_langchain, read_any
+from ctxreplay.wire.message import Message, Part
+from ctxreplay.wire.parts import read_tools, result_parts
+from ctxreplay.wire.usage import read_usage
 
 _HISTORY_KEYS = ("messages", "contents", "input", "prompt", "prompts")
 _SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
@@ -189,7 +189,7 @@ def any_tools(value: object) -> list[Part]:
     tools: list[Part] = []
     for raw in objects([unpacked(item) for item in as_list(dig(held, "tools") or held)]):
         if raw.keys() & {"function_declarations", "functionDeclarations"}:
-            tools += gemini_parts.read_declarations(raw)
+            tools += gemini.read_declarations(raw)
             continue
         tool = as_object(raw.get("toolSpec")) or raw
         if schema := dig(tool, "inputSchema", "json") or tool.get("parameters_json_schema"):

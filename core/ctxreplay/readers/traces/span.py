@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from ctxreplay.readers.values import Object, as_count, as_name, unpacked
+from ctxreplay.text.json_values import Object, as_count, as_name, unpacked
 
 _MAX_KEY_STEPS = 20
 

@@ -5,15 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ctxreplay.model import Kind, Session
-from ctxreplay.model.phrases import counted
 from ctxreplay.readers.builder import SessionBuilder
 from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.message import Message, Part
 from ctxreplay.readers.reader import Reader
-from ctxreplay.readers.shapes import read_role
-from ctxreplay.readers.transcripts import wrappers
+from ctxreplay.readers.transcripts import json_shapes
 from ctxreplay.readers.transcripts.branches import live_branch
-from ctxreplay.readers.values import (
+from ctxreplay.text.json_values import (
     Object,
     as_count,
     as_list,
@@ -25,6 +22,9 @@ from ctxreplay.readers.values import (
     first,
     objects,
 )
+from ctxreplay.text.phrases import counted
+from ctxreplay.wire.message import Message, Part
+from ctxreplay.wire.parts import read_role
 
 _CITATION = re.compile("\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]")
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
@@ -44,7 +44,7 @@ def _is_conversation(row: Object) -> bool:
 
 def _read(log: LogFile) -> Iterator[Session]:
     blank = []
-    for place, row in wrappers.conversations(log, _is_conversation):
+    for place, row in json_shapes.conversations(log, _is_conversation):
         builder = SessionBuilder()
         builder.say_all(_merged(_messages(row, place, builder.notes)))
         if not builder.blocks:
@@ -70,7 +70,7 @@ def _messages(row: Object, place: str, notes: list[str]) -> Iterator[Message]:
         raw = as_object(nodes[id].get("message"))
         message = _message(raw, id)
         if message.parts:
-            yield replace(message, time=written[id], source=wrappers.inside(place, f"node {id}"))
+            yield replace(message, time=written[id], source=json_shapes.inside(place, f"node {id}"))
 
 
 def _message(raw: Object, id: str) -> Message:
@@ -133,4 +133,4 @@ def _merged(messages: Iterator[Message]) -> list[Message]:
     return merged
 
 
-READER = Reader("chatgpt-export", lambda log: wrappers.holds(log, _is_conversation), _read)
+READER = Reader("chatgpt-export", lambda log: json_shapes.holds(log, _is_conversation), _read)

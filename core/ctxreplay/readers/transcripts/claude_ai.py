@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ctxreplay.model import Kind, Session
-from ctxreplay.model.phrases import counted
 from ctxreplay.readers.builder import SessionBuilder
 from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.message import Message, Part
 from ctxreplay.readers.reader import Reader
-from ctxreplay.readers.shapes import read_parts, read_role
-from ctxreplay.readers.transcripts import wrappers
+from ctxreplay.readers.transcripts import json_shapes
 from ctxreplay.readers.transcripts.branches import live_branch
 from ctxreplay.readers.transcripts.dialogue import attachment
-from ctxreplay.readers.values import Object, as_list, as_name, as_text, as_time, dig, objects
+from ctxreplay.text.json_values import Object, as_list, as_name, as_text, as_time, dig, objects
+from ctxreplay.text.phrases import counted
+from ctxreplay.wire.message import Message, Part
+from ctxreplay.wire.parts import read_parts, read_role
 
 _THINKING = re.compile(r"<antThinking>((?:(?!<antThinking>).)*?)</antThinking>", re.DOTALL)
 _NOT_PROMPT = ("token_budget", "flag")
@@ -29,10 +29,10 @@ def _is_conversation(row: Object) -> bool:
 
 def _read(log: LogFile) -> Iterator[Session]:
     blank = []
-    for place, row in wrappers.conversations(log, _is_conversation):
+    for place, row in json_shapes.conversations(log, _is_conversation):
         builder, empty = SessionBuilder(), []
         for i, raw in _in_order(row, builder.notes):
-            messages = _messages(raw, wrappers.inside(place, f"chat_messages[{i}]"))
+            messages = _messages(raw, json_shapes.inside(place, f"chat_messages[{i}]"))
             builder.say_all(messages)
             empty += [] if messages else [f"chat_messages[{i}]"]
         if not any(block.kind is not Kind.MEDIA for block in builder.blocks):
@@ -114,4 +114,4 @@ def _attached(raw: Object) -> list[Part]:
     ]
 
 
-READER = Reader("claude-ai-export", lambda log: wrappers.holds(log, _is_conversation), _read)
+READER = Reader("claude-ai-export", lambda log: json_shapes.holds(log, _is_conversation), _read)

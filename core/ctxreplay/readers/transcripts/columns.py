@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from ctxreplay.model import InputError
-from ctxreplay.readers.choices import Column, folded
+from ctxreplay.readers.options import Column, folded
 from ctxreplay.readers.transcripts.speakers import side_of
 
 _WHO = "(speaker|sender|author|from|participant|party|actor|sentby|createdby|who|absender|auteur)"

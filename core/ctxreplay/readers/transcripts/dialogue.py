@@ -9,13 +9,13 @@ from datetime import datetime
 from itertools import groupby, pairwise
 
 from ctxreplay.model import Kind, Session
-from ctxreplay.model.phrases import counted, excerpt
 from ctxreplay.readers.builder import SessionBuilder
-from ctxreplay.readers.choices import Side, folded
 from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.message import Message, Part
+from ctxreplay.readers.options import Side, folded
 from ctxreplay.readers.transcripts import speakers
-from ctxreplay.readers.values import as_name
+from ctxreplay.text.json_values import as_name
+from ctxreplay.text.phrases import counted, excerpt
+from ctxreplay.wire.message import Message, Part
 
 GUESSED = "Guessed who is who"
 _MARKED_PRIVATE = re.compile(

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 
 from ctxreplay.model import Session
-from ctxreplay.readers import api_log, limits
+from ctxreplay.readers import limits
+from ctxreplay.readers.apis import call_log
 from ctxreplay.readers.logfile import LogFile
 from ctxreplay.readers.reader import Reader
-from ctxreplay.readers.shapes import is_message, read_role
-from ctxreplay.readers.transcripts import columns, dialogue, rows, text, wrappers
+from ctxreplay.readers.transcripts import columns, dialogue, json_shapes, rows, text
 from ctxreplay.readers.transcripts.dialogue import Conversation
-from ctxreplay.readers.transcripts.labels import label_of
-from ctxreplay.readers.values import Object, as_list, as_text, dig, objects
+from ctxreplay.readers.transcripts.speaker_labels import label_of
+from ctxreplay.text.json_values import Object, as_list, as_text, dig, objects
+from ctxreplay.wire.parts import is_message, read_role
 
 _API_ROLES = {"system", "developer", "user", "assistant", "tool", "unknown"}
 _API_KEYS = {"content", "parts", "tool_calls"}
@@ -85,19 +86,19 @@ def _loose(log: LogFile) -> list[tuple[str, object]]:
 
 def _matches(log: LogFile) -> bool:
     loose = [item for _, item in _loose(log)[:_SAMPLE]]
-    entries = [api_log.request_of(entry) for _, entry in api_log.entries(log)[:_SAMPLE]]
+    entries = [call_log.request_of(entry) for _, entry in call_log.entries(log)[:_SAMPLE]]
     if any(_is_api_log(value) for entry in entries for value in entry.values()):
         return False
     whole = (as_text(dig(item, key)) for item in loose[:5] for key in _TRANSCRIPT_KEYS)
     return (
-        wrappers.holds(log, _is_conversation)
+        json_shapes.holds(log, _is_conversation)
         or _is_dialogue(loose)
         or any(text.is_transcript(held.split("\n"), log.choices) for held in whole)
     )
 
 
 def _read(log: LogFile) -> Iterator[Session]:
-    if wrappers.holds(log, _is_conversation):
+    if json_shapes.holds(log, _is_conversation):
         table = _nested(log)
     else:
         loose = _loose(log)
@@ -114,7 +115,7 @@ def _nested(log: LogFile) -> rows.Table:
     def key_of(row: Object) -> str | None:
         return next((k for k, v in row.items() if k in keys and as_list(v)), None) or _key(row)
 
-    for place, row in wrappers.conversations(log, lambda row: key_of(row) is not None):
+    for place, row in json_shapes.conversations(log, lambda row: key_of(row) is not None):
         key, fields = key_of(row) or "", _fields(row)
         keys.add(key)
         at = columns.by_heading(list(fields)).get("conversation")
@@ -122,7 +123,7 @@ def _nested(log: LogFile) -> rows.Table:
         one = Conversation([], place, dialogue.id_of(id))
         rows.facts(one, fields)
         items += row[key]
-        places += [wrappers.inside(place, f"{key}[{i}]") for i in range(len(row[key]))]
+        places += [json_shapes.inside(place, f"{key}[{i}]") for i in range(len(row[key]))]
         owners += [one] * len(row[key])
     table = _table(items, places)
     at = columns.by_heading(table.headings).get("conversation")

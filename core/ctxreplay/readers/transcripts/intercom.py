@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from ctxreplay.model import Session
-from ctxreplay.readers.choices import Side, folded
 from ctxreplay.readers.logfile import LogFile
+from ctxreplay.readers.options import Side, folded
 from ctxreplay.readers.reader import Reader
-from ctxreplay.readers.transcripts import dialogue, wrappers
+from ctxreplay.readers.transcripts import dialogue, json_shapes
 from ctxreplay.readers.transcripts.dialogue import Conversation, Line
 from ctxreplay.readers.transcripts.markup import plain_text
-from ctxreplay.readers.values import (
+from ctxreplay.text.json_values import (
     Object,
     as_count,
     as_list,
@@ -34,7 +34,7 @@ def _is_conversation(row: Object) -> bool:
 
 
 def _read(log: LogFile) -> Iterator[Session]:
-    rows = wrappers.conversations(log, _is_conversation)
+    rows = json_shapes.conversations(log, _is_conversation)
     return dialogue.sessions(log, [_conversation(row, place) for place, row in rows])
 
 
@@ -50,7 +50,7 @@ def _conversation(row: Object, place: str) -> Conversation:
     elif (total := as_count(dig(held, "total_count")) or 0) > len(parts):
         notes.append(f"The file holds {len(parts):,} of the conversation's {total:,} parts.")
     return Conversation(
-        [_line(raw, wrappers.inside(place, where)) for where, raw in raws],
+        [_line(raw, json_shapes.inside(place, where)) for where, raw in raws],
         place,
         as_name(row.get("id")),
         as_name(row.get("title")) or plain_text(as_text(opening.get("subject"))),
@@ -75,4 +75,4 @@ def _line(raw: Object, place: str) -> Line:
     )
 
 
-READER = Reader("intercom", lambda log: wrappers.holds(log, _is_conversation), _read)
+READER = Reader("intercom", lambda log: json_shapes.holds(log, _is_conversation), _read)

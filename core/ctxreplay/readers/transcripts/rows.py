@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from ctxreplay.model import InputError
-from ctxreplay.model.phrases import excerpt
-from ctxreplay.readers.choices import Column, Side, Understood
-from ctxreplay.readers.decoding import NotALog
 from ctxreplay.readers.logfile import LogFile
+from ctxreplay.readers.options import Column, Side, Understood
 from ctxreplay.readers.transcripts import columns, dialogue, text, times
 from ctxreplay.readers.transcripts.dialogue import Conversation, Line
 from ctxreplay.readers.transcripts.markup import plain_text
 from ctxreplay.readers.transcripts.speakers import side_of
+from ctxreplay.text.encoding import NotALog
+from ctxreplay.text.phrases import excerpt
 
 _YES = {
     "true",

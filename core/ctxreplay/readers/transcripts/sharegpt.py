@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from ctxreplay.model import Kind, Session
 from ctxreplay.readers.builder import SessionBuilder
-from ctxreplay.readers.choices import folded
 from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.message import Message, Part, with_tools
+from ctxreplay.readers.options import folded
 from ctxreplay.readers.reader import Reader
-from ctxreplay.readers.shapes import call_part, read_message, read_role, read_tools
-from ctxreplay.readers.transcripts import wrappers
-from ctxreplay.readers.values import Object, as_list, as_name, as_text, objects, unpacked
+from ctxreplay.readers.transcripts import json_shapes
+from ctxreplay.text.json_values import Object, as_list, as_name, as_text, objects, unpacked
+from ctxreplay.wire.message import Message, Part, with_tools
+from ctxreplay.wire.parts import call_part, read_message, read_role, read_tools
 
 _ROLES = {
     **dict.fromkeys(("gpt", "chatgpt", "bing", "bard", "function_call", "tool_call"), "assistant"),
@@ -37,13 +37,13 @@ def _is_conversation(row: Object) -> bool:
 
 
 def _read(log: LogFile) -> Iterator[Session]:
-    for place, row in wrappers.conversations(log, _is_conversation):
+    for place, row in json_shapes.conversations(log, _is_conversation):
         builder, key = SessionBuilder(), _turns_key(row) or ""
         messages: list[Message] = []
         if system := as_name(row.get("system")):
             messages.append(Message("system", [Part(Kind.SYSTEM, system)], source="system"))
         for i, raw in enumerate(row[key]):
-            where = wrappers.inside(place, f"{key}[{i}]")
+            where = json_shapes.inside(place, f"{key}[{i}]")
             if isinstance(raw, dict) and "value" in raw:
                 _add(messages, raw, where)
             else:
@@ -76,4 +76,4 @@ def _add(messages: list[Message], raw: Object, place: str) -> None:
         messages.append(read_message({"role": role, "content": value}, place))
 
 
-READER = Reader("sharegpt", lambda log: wrappers.holds(log, _is_conversation), _read)
+READER = Reader("sharegpt", lambda log: json_shapes.holds(log, _is_conversation), _read)

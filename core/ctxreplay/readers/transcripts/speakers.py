@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Mapping
 from functools import lru_cache
 
-from ctxreplay.readers.choices import Side, folded
+from ctxreplay.readers.options import Side, folded
 
 _WORDS = {
     # In order of precedence: "Customer Support" is an agent.

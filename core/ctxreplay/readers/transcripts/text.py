@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from ctxreplay.model import Session
-from ctxreplay.model.phrases import counted
-from ctxreplay.readers.choices import Choices, Side, folded
 from ctxreplay.readers.logfile import LogFile
+from ctxreplay.readers.options import Choices, Side, folded
 from ctxreplay.readers.reader import Reader
 from ctxreplay.readers.transcripts import dialogue, speakers, times
 from ctxreplay.readers.transcripts.dialogue import Conversation, Line
-from ctxreplay.readers.transcripts.labels import DATE
-from ctxreplay.readers.transcripts.outline import RULE, Section, outline
+from ctxreplay.readers.transcripts.speaker_labels import DATE
+from ctxreplay.readers.transcripts.text_outline import RULE, Section, outline
+from ctxreplay.text.phrases import counted
 
 _DATE = re.compile(DATE, re.IGNORECASE)
 _DAY = re.compile(rf"[-=#*\[ ]*(?:[a-z]+day,? )?({DATE})[-=*\] ]*", re.IGNORECASE)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from ctxreplay.model import Session
-from ctxreplay.readers.choices import Side, folded
 from ctxreplay.readers.logfile import LogFile
+from ctxreplay.readers.options import Side, folded
 from ctxreplay.readers.reader import Reader
-from ctxreplay.readers.transcripts import dialogue, wrappers
+from ctxreplay.readers.transcripts import dialogue, json_shapes
 from ctxreplay.readers.transcripts.dialogue import Conversation, Line
 from ctxreplay.readers.transcripts.markup import plain_text
-from ctxreplay.readers.values import (
+from ctxreplay.text.json_values import (
     Object,
     as_list,
     as_name,
@@ -32,7 +32,9 @@ def _is_comment(raw: Object) -> bool:
 def _comments(row: Object, place: str) -> Iterator[tuple[str, Object]]:
     """Each comment, with the ticket and the time of the audit that holds it."""
     lists = ((key, enumerate(as_list(row.get(key)))) for key in _LISTS)
-    held = [(wrappers.inside(place, f"{k}[{i}]"), as_object(v)) for k, vs in lists for i, v in vs]
+    held = [
+        (json_shapes.inside(place, f"{k}[{i}]"), as_object(v)) for k, vs in lists for i, v in vs
+    ]
     for where, item in held or [(place, row)]:
         if _is_comment(item) or (held and "body" in item and "author_id" in item):
             yield where, item
@@ -55,7 +57,7 @@ def _is_conversation(row: Object) -> bool:
 
 
 def _read(log: LogFile) -> Iterator[Session]:
-    rows = wrappers.conversations(log, _is_conversation)
+    rows = json_shapes.conversations(log, _is_conversation)
     pages = [row for _, row in log.rows]
     users = {dialogue.id_of(u.get("id")): u for page in pages for u in objects(page.get("users"))}
     listed = (
@@ -136,7 +138,7 @@ def _chat(row: Object, place: str) -> Conversation:
             Line(
                 name or side,
                 as_text(event.get("msg")),
-                wrappers.inside(place, f"history[{i}]"),
+                json_shapes.inside(place, f"history[{i}]"),
                 side,
                 as_time(event.get("timestamp")),
                 files=[dialogue.attachment(file)] if file else (),
@@ -148,4 +150,4 @@ def _chat(row: Object, place: str) -> Conversation:
     return chat
 
 
-READER = Reader("zendesk", lambda log: wrappers.holds(log, _is_conversation), _read)
+READER = Reader("zendesk", lambda log: json_shapes.holds(log, _is_conversation), _read)

@@ -6,17 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
-from ctxreplay.engine.literals import literals, words
 from ctxreplay.model import Block, Kind
-from ctxreplay.model.phrases import excerpt
-from ctxreplay.strategies.memory.mentions import (
-    FIELDS,
-    mentions,
-    sentences,
-    states_fact,
-    states_preference,
-)
 from ctxreplay.strategies.memory.values import labelled
+from ctxreplay.text.literals import literals, words
+from ctxreplay.text.phrases import excerpt
+from ctxreplay.text.statements import FIELDS, mentions, sentences, states_fact, states_preference
 
 _GOAL, _FACTS, _DECISIONS = "Goal:", "Facts:", "Decisions:"
 _USER, _AGENT = "User: ", "Agent: "

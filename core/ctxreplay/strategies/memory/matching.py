@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ctxreplay.engine.moment import Moment
-from ctxreplay.engine.search import Index, Positions, Scores, bm25
+from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.services import Embeddings, Services
 from ctxreplay.model import Block
+from ctxreplay.text.bm25 import Index, Positions, Scores, bm25
 
 
 class Shelf(NamedTuple):

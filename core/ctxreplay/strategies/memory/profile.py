@@ -6,11 +6,11 @@ from datetime import datetime
 from difflib import SequenceMatcher
 
 from ctxreplay.engine.edits import Note
-from ctxreplay.engine.literals import words
 from ctxreplay.engine.services import Mention
 from ctxreplay.model import Block
-from ctxreplay.model.phrases import counted
-from ctxreplay.strategies.memory.mentions import CORRECTION, TITLES, sentences
+from ctxreplay.text.literals import words
+from ctxreplay.text.phrases import counted
+from ctxreplay.text.statements import CORRECTION, TITLES, sentences
 
 _NAMED = ("name", "people")
 _NICKNAMING = ("call me", "calls me", "go by", "known as")

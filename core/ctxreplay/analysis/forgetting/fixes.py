@@ -1,0 +1,153 @@
+"""The smallest changes that keep a lost fact. Each is confirmed by a replay."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ctxreplay.analysis.allocation import reallocated
+from ctxreplay.analysis.cost import Cost
+from ctxreplay.analysis.needs.facts import Fact
+from ctxreplay.analysis.verdict import Trace
+from ctxreplay.engine.edits import State
+from ctxreplay.engine.policy import Pin, Policy
+from ctxreplay.engine.replay import Replay
+from ctxreplay.model import Section
+from ctxreplay.policies.files import preset, resized, with_budget
+from ctxreplay.strategies import STRATEGIES
+from ctxreplay.strategies.memory.values import labelled
+from ctxreplay.text.literals import literals
+
+_ADDED = {
+    "ledger": "It lists the ids and numbers from whatever is dropped.",
+    "entities": "It keeps a profile of the user.",
+    "recall": "It brings back old messages that match the question.",
+}
+_SWAPPED = {
+    "priority": "It drops what matters least, not what is oldest.",
+    "lru": "It drops what has gone unused the longest.",
+    "selective-retention": "It drops small talk and repeats first.",
+    "summary": "It sums up old messages.",
+}
+_PRECISION = 0.02
+
+
+@dataclass(frozen=True)
+class Fix:
+    change: str
+    policy: Policy
+    cost_change: float
+    """As a share of the present cost, under the same cache model."""
+    dollars_change: float | None
+    displaced: list[int]
+    """The blocks that this turn's prompt would no longer hold."""
+    meaning: str = ""
+    """Of a change that names a strategy, in words for someone who knows none."""
+
+
+class _Option(NamedTuple):
+    change: str
+    policy: Policy
+    meaning: str = ""
+
+
+def smallest_fixes(replay: Replay, fact: Fact, found: Trace) -> list[Fix]:
+    """The smallest change first: a pin, more space, then other strategies."""
+    if not found.verdict.is_lost or found.source is None:
+        return []
+    turn, source = found.turn, found.source
+    before, held, fixes = Cost(replay), _held(replay, turn), []
+    for options in _families(replay, fact, turn, source):
+        for change, policy, meaning in options:
+            if tried := _confirmed(replay, policy, fact, turn):
+                after = Cost(tried)
+                dollars = after.dollars and before.dollars and after.dollars - before.dollars
+                share, lost = after.amount / before.amount - 1, sorted(held - _held(tried, turn))
+                fixes.append(Fix(change, policy, share, dollars, lost, meaning))
+                break
+    return fixes
+
+
+def _confirmed(replay: Replay, policy: Policy, fact: Fact, turn: int) -> Replay | None:
+    tried = Replay(replay.session, policy, replay.services)
+    held = next(pieces for step, pieces in fact.follow(tried) if step.turn.number == turn)
+    is_sound = turn not in tried.overflows and len(tried.overflows) <= len(replay.overflows)
+    return tried if held and is_sound else None
+
+
+def _held(replay: Replay, turn: int) -> set[int]:
+    return {p.at for p in replay.pieces(turn) if p.at >= 0 and p.state is not State.SHORTENED}
+
+
+def _families(replay: Replay, fact: Fact, turn: int, source: int) -> Iterator[list[_Option]]:
+    """Each kind of change, with its variants from the smallest or most general up."""
+    policy, piece = replay.policy, replay.layout.pieces[source]
+    lead = ""
+    if policy.follows_log:  # the log's own rules are unknown, so a like policy takes their place
+        kind = "summary" if any(t.compaction for t in replay.session.turns) else "sliding-window"
+        peak = int(replay.tokens.max())
+        policy, lead = resized(preset(kind), peak), f"With {kind} at {peak:,} tokens: "
+        if _confirmed(replay, policy, fact, turn):  # then any further change would take its credit
+            yield [
+                _Option(f"Use {kind} at {peak:,} tokens, the size of the largest prompt", policy)
+            ]
+            return
+
+    def changed(**fields: object) -> Policy:
+        return policy.model_copy(update=fields)
+
+    yield [
+        _Option(f"{lead}Pin {what}", changed(pins=(*policy.pins, pin)))
+        for what, pin in _pins(replay, fact, source)
+    ]
+    if shares := {str(name): share for name, share in policy.budget.allocation.items()}:
+        is_own = piece.section in shares or piece.section is not Section.TOOL_RESULTS
+        section = str(piece.section if is_own else Section.HISTORY)
+        yield [
+            _Option(
+                f"Give {section.replace('_', ' ')} {tenths / 10:.0%} of the room",
+                with_budget(policy, allocation=reallocated(shares, section, tenths / 10)),
+            )
+            for tenths in range(int(shares.get(section, 0) * 10) + 1, 11)
+        ]
+    yield [_Option(lead + change, larger) for change, larger in _larger(replay, policy, fact, turn)]
+    kinds = [strategy.kind for strategy in policy.strategies]
+    for kind, meaning in _ADDED.items():
+        if kind not in kinds:
+            added = (*policy.strategies, STRATEGIES[kind](kind=kind))
+            yield [_Option(f"{lead}Add {kind}", changed(strategies=added), meaning)]
+    for kind, meaning in _SWAPPED.items():
+        if kinds != [kind]:
+            swapped = changed(strategies=preset(kind).strategies)
+            yield [_Option(f"Switch to {kind}", swapped, meaning)]
+
+
+def _pins(replay: Replay, fact: Fact, source: int) -> Iterator[tuple[str, Pin]]:
+    """The words beside the value first, since such a pin also works in other conversations."""
+    block = replay.session.blocks[source]
+    for value, phrase in labelled(block.text, literals(block.text)):
+        words = " ".join([w for w in phrase.split()[:-1] if w.lower() not in ("is", "was")][-2:])
+        if fact.is_in(value) and len(words) > 6:
+            yield f"messages that contain “{words}”", Pin(contains=words)
+            break
+    yield "this message" if not block.tool else "this result", Pin(block=block.id)
+
+
+def _larger(replay: Replay, policy: Policy, fact: Fact, turn: int) -> list[tuple[str, Policy]]:
+    """By bisection, up to the size at which nothing needs to leave."""
+    by_room = policy.budget.room is not None
+    low = policy.budget.room if by_room else policy.budget.limit_for(replay.session).tokens
+    everything = Replay(replay.session, preset("keep-all"))
+    high = math.ceil(2 * int(everything.tokens.max()))
+
+    def sized(tokens: int) -> Policy:
+        return resized(policy, room=tokens) if by_room else resized(policy, budget=tokens)
+
+    if low is None or low >= high or not _confirmed(replay, sized(high), fact, turn):
+        return []
+    while high - low > max(1, _PRECISION * high):
+        middle = (low + high) // 2
+        low, high = (
+            (low, middle) if _confirmed(replay, sized(middle), fact, turn) else (middle, high)
+        )
+    return [(f"Raise the {'room' if by_room else 'budget'} to {high:,} tokens", sized(high))]

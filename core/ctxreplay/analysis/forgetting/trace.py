@@ -1,0 +1,237 @@
+"""Following one fact through a replay, to a verdict that support staff can read."""
+
+import re
+from dataclasses import replace
+from itertools import takewhile
+from typing import Any
+
+from ctxreplay.analysis.bill_gaps import is_underbilled, sharp_drops
+from ctxreplay.analysis.forgetting.chat import Chat
+from ctxreplay.analysis.forgetting.corrections import updates
+from ctxreplay.analysis.labels import settings
+from ctxreplay.analysis.needs.facts import Fact
+from ctxreplay.analysis.verdict import Trace, Verdict
+from ctxreplay.engine.edits import Event, Piece, State
+from ctxreplay.engine.replay import Replay
+from ctxreplay.model import FIXED_KINDS, Kind, Origin, spans
+from ctxreplay.text.phrases import counted
+
+MIDDLE = (0.25, 0.75)
+_ASK_FOR = "the request log, with the exact messages sent to the model for each reply"
+_CERTAINTY = {
+    Origin.RECORDED: "This is certain: the log holds the request that was sent.",
+    Origin.REBUILT: "This is likely: the prompt is rebuilt from the log's messages and marks.",
+    Origin.SIMULATED: "This is a simulation: it holds if the bot runs with these settings.",
+}
+_MEMORIES = {"entities": "profile", "recall": "recalled earlier session", "ledger": "ledger"}
+
+
+def trace(replay: Replay, fact: Fact, turn: int) -> Trace:
+    found = _Tracer(replay, fact, turn).judge()
+    lines = [
+        f"Conversation {replay.session.id}, turn {turn}: did the bot have “{fact.words}”?",
+        *(found.sentence, *found.details, found.certainty),
+        f"Verdict: {found.verdict}. Policy: {settings(replay)}.",
+    ]
+    return replace(found, note="\n".join(filter(None, lines)))
+
+
+class _Tracer:
+    def __init__(self, replay: Replay, fact: Fact, turn: int) -> None:
+        self.replay, self.fact, self.turn = replay, fact, turn
+        self.prompt, self.blocks = replay.prompt(turn), replay.session.blocks
+        self.chat, self.seen = Chat(replay.session), list(spans.positions(replay.step(turn).seen))
+        self.everywhere, seen = fact.holders(self.blocks), set(self.seen)
+        self.holders = [at for at in self.everywhere if at in seen]
+        self.source = fact.at if fact.at in seen else next(iter(self.holders), None)
+        chain = set(replay.chain(turn))
+        so_far = takewhile(lambda pair: pair[0].turn.number <= turn, fact.follow(replay))
+        self.life = {step.turn.number: held for step, held in so_far if step.turn.number in chain}
+        held = set(self.holders)
+        self.events = [
+            e for n in self.life for e in replay.events_at(n) if not held.isdisjoint(e.blocks)
+        ]
+        self.is_simulated = self.prompt.origin is Origin.SIMULATED
+
+    def judge(self) -> Trace:
+        held = self.life[self.turn]
+        whole = [piece for piece in held if piece.at >= 0 and piece.block.kind is not Kind.SUMMARY]
+        if self.source is None:
+            return self._in_memory(held[0]) if held else self._never_seen()
+        if found := self._superseded() or self._cannot_tell(whole, self.source):
+            return found
+        if whole:
+            return self._present(whole, self.source)
+        return self._in_memory(held[0]) if held else self._gone(self.source)
+
+    def _verdict(self, verdict: Verdict, sentence: str, *details: str, **more: Any) -> Trace:
+        prompt = self.prompt
+        more = {"certainty": _CERTAINTY[prompt.origin], "source": self.source} | more
+        said = (sentence[0].upper() + sentence[1:], [line for line in details if line])
+        heading = (self.fact.words, self.turn, prompt.origin, prompt.basis)
+        return Trace(*heading, verdict, *said, events=self.events, **more)
+
+    def _hedged(self, real: str, simulated: str) -> str:
+        return f"Under these settings, {simulated}" if self.is_simulated else real
+
+    def _never_seen(self) -> Trace:
+        closest = self.fact.closest(self.blocks, self.seen)
+        sentence = f"The words “{self.fact.words}” were not found before this reply."
+        if self.replay.session.turn(self.turn).incomplete:
+            lack = f"The log holds only part of this request. Ask for {_ASK_FOR}."
+            return self._verdict(Verdict.CANNOT_TELL, sentence, lack, closest=closest, certainty="")
+        elsewhere = ""
+        for at in self.everywhere[:1]:
+            is_later = at >= self.replay.step(self.turn).horizon
+            where = "first come later" if is_later else "are only in another agent's history"
+            elsewhere = f"They {where}, in {self.chat.name(at)}."
+        doubt = "It may have been said in other words, or in instructions that the log leaves out."
+        return self._verdict(
+            Verdict.NEVER_SEEN, sentence, elsewhere, closest=closest, certainty=doubt
+        )
+
+    def _superseded(self) -> Trace | None:
+        for old, old_at, new, new_at in updates(self.blocks, self.seen):
+            is_about = self.fact.is_in(old) or Fact.typed(old).is_in(self.fact.words)
+            if (is_about or old_at == self.fact.at) and not self.fact.is_in(new):
+                is_stale = self.life[self.turn] and not self._is_bare()
+                return self._verdict(
+                    Verdict.SUPERSEDED,
+                    f"{self.chat.name(new_at)} replaced it: “{old}” became “{new}”.",
+                    "The old value is still in the prompt, which can mislead the bot."
+                    * bool(is_stale),
+                    certainty="This is read from the wording of the two messages.",
+                )
+        return None
+
+    def _is_bare(self) -> bool:
+        """A transcript shows what was said, not what the bot was sent."""
+        turn = self.replay.session.turn(self.turn)
+        return self.prompt.origin is Origin.REBUILT and not turn.usage
+
+    def _cannot_tell(self, whole: list[Piece], source: int) -> Trace | None:
+        step = self.replay.step(self.turn)
+        if self.is_simulated or (not whole and not step.turn.incomplete):
+            return None
+        unit = self.replay.layout.unit
+        if any(unit[p.at] == step.newest or p.block.kind in FIXED_KINDS for p in whole):
+            return None
+        last = max((piece.at for piece in whole), default=source)
+        drops = [
+            jump.turn
+            for jump in sharp_drops(self.replay)
+            if jump.turn in self.life and self.replay.step(jump.turn).horizon > last
+        ]
+        if step.turn.incomplete:
+            why = "the log holds only part of this request"
+        elif self._is_bare():
+            why = "a transcript does not show what the bot was sent"
+        elif self.prompt.origin is Origin.RECORDED:
+            return None
+        elif drops:
+            why = f"the bill falls at turn {drops[0]:,}, and the log does not say what was cut"
+        elif is_underbilled(self.replay, self.turn):
+            why = "the bill is too small for the whole conversation, so some of it was cut"
+        else:
+            return None
+        since = [p for p in self.prompt.pieces if p.at >= last and p.block.kind not in FIXED_KINDS]
+        messages = len({piece.block.message for piece in since})
+        return self._verdict(
+            Verdict.CANNOT_TELL,
+            f"We cannot tell whether the bot still had {self.chat.name(last)}: {why}.",
+            f"A bot keeping fewer than {counted(messages, 'message')} "
+            f"(about {sum(piece.tokens for piece in since):,} tokens) would have lost it.",
+            f"To be sure, ask engineering for {_ASK_FOR}.",
+            break_even=messages,
+            certainty="",
+        )
+
+    def _depth(self, piece: Piece) -> float:
+        return float(self.prompt.depths[self.prompt.pieces.index(piece)])
+
+    def _present(self, whole: list[Piece], source: int) -> Trace:
+        piece = next((piece for piece in whole if piece.at == source), whole[-1])
+        name, depth = self.chat.name(piece.at), self._depth(piece)
+        place = f"in the prompt at turn {self.turn:,}, {depth:.0%} of the way through."
+        is_buried = all(MIDDLE[0] < self._depth(one) < MIDDLE[1] for one in whole[:20])
+        return self._verdict(
+            Verdict.PRESENT,
+            self._hedged(f"The bot had it: {name} was {place}", f"{name} would still be {place}"),
+            f"It is a repeat: {self.chat.name(source)} itself is gone." * (piece.at != source),
+            "It had left, and was recalled for this reply." * (piece.state is State.RESTORED),
+            "That is the middle, where models overlook things most often." * is_buried,
+            "The prompt is over the budget, so it would be refused."
+            * (self.is_simulated and not self.prompt.fits),
+            depth=depth,
+        )
+
+    def _in_memory(self, piece: Piece) -> Trace:
+        memory = _MEMORIES.get(piece.block.id.partition("@")[0], "summary")
+        original = "the original" if self.source is None else self.chat.name(self.source)
+        return self._verdict(
+            Verdict.PRESENT_IN_SUMMARY,
+            self._hedged(
+                f"The bot had it only in the {memory}: {original} was gone.",
+                f"{original} would be gone by turn {self.turn:,}, but the {memory} would hold it.",
+            ),
+            _stand_in(self.is_simulated and memory == "summary"),
+            depth=self._depth(piece),
+        )
+
+    def _gone(self, source: int) -> Trace:
+        turns = list(self.life)
+        had = max((i for i, turn in enumerate(turns) if self.life[turn]), default=None)
+        cuts = [
+            event for event in self.events if event.edit.state not in (State.RESTORED, State.KEPT)
+        ]
+        left_at = turns[had + 1] if had is not None else cuts[0].turn if cuts else self.turn
+        last = [] if had is None else self.life[turns[had]]
+        own = (event for event in cuts if source in event.blocks)
+        first = next((event for event in own if not self._outlives(source, event)), None)
+        name, when = self.chat.name(source), first.turn if first else left_at
+        did = (
+            "been cut down" if first and first.edit.state is State.SHORTENED else "left the prompt"
+        )
+        is_summarised = any(piece.block.kind is Kind.SUMMARY for piece in last) or any(
+            event.edit.state is State.SUMMARISED for event in cuts if event.turn == left_at
+        )
+        tail = ", and the summary does not hold the fact." if is_summarised else "."
+        return self._verdict(
+            Verdict.LOST_IN_SUMMARY if is_summarised else Verdict.EVICTED,
+            self._hedged(
+                f"{name} {did.replace('been', 'was')} at turn {when:,}{tail}",
+                f"{name} would have {did} at turn {when:,}{tail}",
+            ),
+            _why(first),
+            f"The last copy of the fact left at turn {left_at:,}." * (left_at > when),
+            self._echo(),
+            _stand_in(self.is_simulated and is_summarised),
+            left_at=left_at,
+        )
+
+    def _echo(self) -> str:
+        """Whoever reads the simulated prompt will find these copies, and should know why."""
+        pieces = self.prompt.pieces if self.is_simulated else ()
+        copy = next((p for p in pieces if p.at >= 0 and self.fact.is_in(p.block.text)), None)
+        if copy is None:
+            return ""
+        return (
+            f"The words are still in {self.chat.name(copy.at)}, but that does not count: under "
+            "these settings the bot had already lost them, and could not have repeated them."
+        )
+
+    def _outlives(self, source: int, cut: Event) -> bool:
+        """A shortened block may still hold the fact."""
+        return any(p.at == source and p.state is State.SHORTENED for p in self.life[cut.turn])
+
+
+def _why(event: Event | None) -> str:
+    if event is None:
+        return ""
+    rule = "" if event.strategy in ("log", "engine") else f" by the rule “{event.strategy}”"
+    reason = re.sub(r"\bunit\b", "message", event.edit.reason)  # the engine's word is jargon here
+    return f"It was {event.edit.state}{rule}: {reason}."
+
+
+def _stand_in(applies: bool) -> str:
+    return "The bot's own summariser may keep other details than the one simulated here." * applies

@@ -1,0 +1,75 @@
+"""Surveying stored sessions as recorded. It is done once for each, when first asked for."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from ctxreplay.analysis.cost import Cost, billed
+from ctxreplay.analysis.findings import Evidence, find
+from ctxreplay.analysis.needs.detect import find_needs
+from ctxreplay.engine.replay import Replay
+from ctxreplay.model import InputError, Kind, Session
+from ctxreplay.policies.files import preset
+from ctxreplay.store import Store
+from ctxreplay.store.session_stats import Survey
+
+_SAVED_AT_ONCE = 250
+
+
+def survey_missing(
+    store: Store, ids: Sequence[str], progress: Callable[[float], object] | None = None
+) -> bool:
+    """Whether any of these sessions had yet to be surveyed."""
+    versions = store.surveys.missing(ids)
+    missing = list(versions)
+    for start in range(0, len(missing), _SAVED_AT_ONCE):
+        surveys = []
+        for session in store.stream(missing[start : start + _SAVED_AT_ONCE]):
+            surveys.append(survey(session, _inherited(store, session)))
+            if progress:
+                progress((start + len(surveys)) / len(missing))
+        store.surveys.keep(surveys, versions)
+    return bool(missing)
+
+
+def survey(session: Session, inherited: frozenset[str | None] = frozenset()) -> Survey:
+    """`inherited` has the ids of turns that a fork copied from its parent, who paid for them."""
+    replay = Replay(session, preset("as-recorded"))
+    seen = Evidence(replay, find_needs(replay), Cost(replay))
+    bill = billed(replace(session, turns=tuple(t for t in session.turns if t.id not in inherited)))
+    is_billed = any(turn.usage for turn in session.turns)
+    tokens: Counter[str] = Counter()
+    for at, sent in seen.sent.items():
+        if (block := session.blocks[at]).tool and block.kind is not Kind.TOOL_DEFINITION:
+            tokens[block.tool] += sent
+    calls = Counter(block.tool for block in session.blocks if block.kind is Kind.TOOL_CALL)
+    sizes = replay.sections | {
+        "unlogged": np.full_like(replay.tokens, replay.unlogged),
+        "whole prompt": replay.tokens,
+    }
+    return Survey(
+        session.id,
+        (bill.input_cost if bill else 0) if is_billed else seen.cost.dollars,
+        is_billed,
+        [finding.code for finding in find(seen)],
+        [{"section": str(name), "tokens": held.tolist()} for name, held in sizes.items()],
+        [
+            {
+                "tool": tool,
+                "calls": calls[tool],
+                "tokens": sent,
+                "dollars": seen.cost.of_tokens(sent),
+            }
+            for tool, sent in tokens.items()
+        ],
+    )
+
+
+def _inherited(store: Store, session: Session) -> frozenset[str | None]:
+    with suppress(InputError):
+        if session.parent:
+            return frozenset(turn.id for turn in store.load(session.parent).turns if turn.id)
+    return frozenset()

@@ -1,0 +1,188 @@
+"""Needs: the exact values that a reply used and that came from the user or a tool, in hindsight."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import takewhile
+from typing import Literal, NamedTuple
+
+from ctxreplay.analysis.needs.facts import Fact
+from ctxreplay.analysis.needs.presence import sweep
+from ctxreplay.analysis.once import once_a_session
+from ctxreplay.analysis.telling import is_telling
+from ctxreplay.engine.edits import Piece, State
+from ctxreplay.engine.policy import Policy
+from ctxreplay.engine.replay import Replay
+from ctxreplay.engine.step import Step
+from ctxreplay.model import FIXED_KINDS, Kind, spans
+from ctxreplay.text.literals import literals
+from ctxreplay.text.phrases import counted
+
+ENOUGH = 10
+"""Fewer needs than this are too few to judge a policy by."""
+_SOURCES = (Kind.USER, Kind.TOOL_RESULT)
+_USERS = (Kind.ASSISTANT, Kind.TOOL_CALL)
+_WHOLE = (State.KEPT, State.RESTORED)
+_AS_RECORDED = Policy(baseline="as-recorded")
+
+
+class Need(NamedTuple):
+    turn: int
+    value: str
+    source: int
+    """The position of the block in which this turn's agent first met it."""
+    kind: Literal["value", "must-keep", "tool"]
+    is_met: bool
+    is_verbatim: bool
+    """Its source is in the prompt, whole."""
+
+
+@dataclass(frozen=True)
+class Needs:
+    all: list[Need]
+    cut: list[Need]
+    """Values of the newest unit that a reply used, and that the policy had cut out of it."""
+
+    @cached_property
+    def unmet(self) -> list[Need]:
+        return [need for need in self.all if not need.is_met]
+
+    @property
+    def met(self) -> int:
+        return len(self.all) - len(self.unmet)
+
+    @property
+    def verbatim(self) -> int:
+        return sum(need.is_verbatim for need in self.all)
+
+    @property
+    def sentence(self) -> str:
+        if not (total := len(self.all)):
+            return "No needs were found: no reply repeats an exact value from further back."
+        met = f"{self.met:,} of {counted(total, 'need')} met"
+        if total < ENOUGH:
+            return f"{met}, {self.verbatim} with the source verbatim: too few to judge by."
+        return (
+            f"{met} ({self.met / total:.0%}); {self.verbatim / total:.0%} have the source verbatim."
+        )
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    """What is true of a session under every policy."""
+
+    first_at: dict[str, int]
+    in_block: list[tuple[str, ...]]
+    by_turn: list[list[tuple[str, int, bool]]]
+    """Each value that the reply used, its source, and whether it is at risk."""
+
+
+def find_needs(replay: Replay, must_keep: Sequence[str] = (), window: int | None = None) -> Needs:
+    """A turn that does not fit would have been refused, so it meets none."""
+    wanted, refused = _find_wanted(replay), _refused(replay)
+    if window:
+        refused.update((replay.tokens > window).nonzero()[0] + 1)
+    found, cut = [], []
+    for step, held in sweep(replay, _values_in(wanted), wanted.first_at):
+        turn = step.turn.number
+        for value, source, is_at_risk in wanted.by_turn[turn - 1]:
+            pieces = () if turn in refused else held.get(value, ())
+            is_whole = any(piece.at == source and piece.state in _WHOLE for piece in pieces)
+            if is_at_risk:
+                found.append(Need(turn, value, source, "value", bool(pieces), is_whole))
+            elif value not in held and _is_shortened(replay, turn):
+                cut.append(Need(turn, value, source, "value", False, False))
+    found += (need for words in must_keep if (need := _marked(replay, words, refused)))
+    return Needs(sorted([*found, *_tools_left_out(replay)]), cut)
+
+
+def _is_shortened(replay: Replay, turn: int) -> bool:
+    fresh = set(replay.step(turn).fresh)
+    return any(not fresh.isdisjoint(e.blocks) for e in replay.events_at(turn) if e.is_eviction)
+
+
+def _refused(replay: Replay) -> set[int]:
+    """The log's own prompts were sent, whatever a price list says of the window."""
+    was_sent = replay.policy.follows_log and replay.limit.source != "the policy"
+    return set() if was_sent else set(replay.overflows)
+
+
+def _values_in(wanted: _Wanted) -> Callable[[Piece], Sequence[str]]:
+    in_text = cache(lambda text: [value for value in literals(text) if value in wanted.first_at])
+    return lambda piece: (
+        wanted.in_block[piece.at]
+        if piece.at >= 0 and piece.state in _WHOLE
+        else in_text(piece.block.text)
+    )
+
+
+@once_a_session
+def _find_wanted(replay: Replay) -> _Wanted:
+    layout, blocks = replay.layout, replay.session.blocks
+    held = [layout.lexicon.literals(at) for at in range(len(blocks))]
+    given = {block.tool for block in blocks}
+    given.update(*(held[at] for at, block in enumerate(blocks) if block.kind in FIXED_KINDS))
+    holders: dict[str, list[int]] = {}
+    for at, values in enumerate(held):
+        for value in values:
+            holders.setdefault(value, []).append(at)
+
+    def sources(step: Step) -> dict[str, int]:
+        said = (at for at in spans.positions(step.turn.reply) if blocks[at].kind in _USERS)
+        return {
+            value: source
+            for at in said
+            for value in held[at]
+            if (source := _first_seen(holders[value], step)) is not None
+            if blocks[source].kind in _SOURCES and value not in given and is_telling(value)
+        }
+
+    used = [sources(step) for step in layout.steps]
+    first_at = {value: holders[value][0] for values in used for value in values}
+    wanted = _Wanted(first_at, [tuple(v for v in values if v in first_at) for values in held], [])
+    recorded = sweep(Replay(replay.session, _AS_RECORDED), _values_in(wanted), first_at)
+    for (step, there), source_of in zip(recorded, used, strict=True):
+        # A path and the file name that ends it are one need.
+        names = {v.rpartition("/")[2] for v in source_of if "/" in v and v in there}
+        wanted.by_turn.append(
+            [
+                (value, source, all(layout.unit[p.at] != step.newest for p in there[value]))
+                for value, source in source_of.items()
+                if value in there and value not in names
+            ]
+        )
+    return wanted
+
+
+def _first_seen(holders: Sequence[int], step: Step) -> int | None:
+    """Other agents and other branches have histories of their own."""
+    past = takewhile(lambda at: at < step.horizon, holders)
+    return next((at for at in past if spans.holds(step.seen, at)), None)
+
+
+def _marked(replay: Replay, words: str, refused: set[int]) -> Need | None:
+    """It is met only if it is in every prompt from its first appearance on."""
+    fact = Fact.typed(words)
+    if not (holders := fact.holders(replay.session.blocks)):
+        return None
+    need = None
+    for step, pieces in fact.follow(replay):
+        if (source := _first_seen(holders, step)) is not None:
+            is_met = bool(pieces) and step.turn.number not in refused
+            is_whole = is_met and any(p.at == source and p.state in _WHOLE for p in pieces)
+            need = Need(step.turn.number, words, source, "must-keep", is_met, is_whole)
+            if not is_met:
+                break
+    return need
+
+
+def _tools_left_out(replay: Replay) -> Iterator[Need]:
+    blocks = replay.session.blocks
+    cut = {at for e in replay.events if e.is_eviction for at in e.blocks}
+    tools = [at for at in cut if blocks[at].kind is Kind.TOOL_DEFINITION]
+    for turn in replay.session.turns if tools else ():
+        called = {blocks[at].tool for at in spans.positions(turn.reply)}
+        for at in tools:
+            is_offered = blocks[at].tool in called and spans.holds(turn.prompt, at)
+            if is_offered and replay.layout.pieces[at] not in replay.pieces(turn.number):
+                yield Need(turn.number, blocks[at].tool or "", at, "tool", False, False)

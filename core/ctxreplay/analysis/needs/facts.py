@@ -1,0 +1,114 @@
+"""Finding a fact in text, whatever its case, spacing and punctuation."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from functools import cache
+from heapq import nlargest
+from itertools import pairwise
+
+from ctxreplay.analysis.needs.presence import sweep
+from ctxreplay.engine.edits import Piece
+from ctxreplay.engine.replay import Replay
+from ctxreplay.engine.step import Step
+from ctxreplay.model import FIXED_KINDS, Block, InputError
+from ctxreplay.text.literals import literals, words
+from ctxreplay.text.phrases import excerpt, listed
+
+_MAX_CHARS = 300
+_GAP = r"(?:[\W_]|\\[nrt])*"
+_DIGIT_GAP = r"\)?[\s,/-]?"
+"""What may part the digits of one number, as in 1,250 and (555) 010-2000."""
+_MAX_VALUES = 3
+"""A message with more exact values than this is followed as a whole."""
+
+
+@dataclass(frozen=True)
+class Fact:
+    words: str
+    parts: tuple[str, ...]
+    """What a text must hold to hold the fact."""
+    patterns: tuple[re.Pattern[str], ...]
+    at: int | None = None
+    """The message that it was picked from."""
+    _known: dict[str, bool] = field(default_factory=dict, repr=False, compare=False)
+
+    @classmethod
+    def typed(cls, words: str) -> "Fact":
+        if not re.search(r"[^\W_]", words):
+            raise InputError("Give the fact as a few words, a number or an id.")
+        return cls(words.strip(), (words.strip(),), (_pattern(words),))
+
+    @classmethod
+    def of_block(cls, blocks: Sequence[Block], at: int) -> "Fact":
+        """A message stands for its exact values if it has a few, and else for its words."""
+        text = blocks[at].text
+        if 0 < len(values := literals(text)) <= _MAX_VALUES:
+            by_values = cls(listed(values), values, tuple(map(_pattern, values)), at)
+            if by_values.is_in(text):
+                return by_values
+        ends = dict.fromkeys((text[:_MAX_CHARS], text[-_MAX_CHARS:]))
+        return cls(
+            excerpt(text, 60),
+            (text[: _MAX_CHARS + 1],) * any(map(str.isalnum, text)),
+            tuple(_pattern(end, is_whole=end == text) for end in ends),
+            at,
+        )
+
+    def is_in(self, text: str) -> bool:
+        if text not in self._known:
+            self._known[text] = all(pattern.search(text) for pattern in self.patterns)
+        return self._known[text]
+
+    def holders(self, blocks: Sequence[Block]) -> list[int]:
+        return [at for at, b in enumerate(blocks) if b.rewrites is None and self.is_in(b.text)]
+
+    def follow(self, replay: Replay) -> Iterator[tuple[Step, list[Piece]]]:
+        """For each turn, the pieces of its prompt that soundly hold it, in prompt order."""
+        found = cache(lambda text: [self.words] * self.is_in(text))
+        blocks = replay.session.blocks
+        first = next((at for at, block in enumerate(blocks) if found(block.text)), len(blocks))
+        # The log's own replies were really written, so no copy in them is an echo.
+        first_at = {} if replay.policy.follows_log else {self.words: first}
+        for step, held in sweep(replay, lambda piece: found(piece.block.text), first_at):
+            yield step, sorted(held.get(self.words, ()), key=lambda p: (p.place, p.at))
+
+    def closest(self, blocks: Sequence[Block], among: Sequence[int], most: int = 3) -> list[int]:
+        """By shared words, and by values that differ in a character or two."""
+        asked, values = set(words(self.words)), literals(self.words) or (self.words,)
+
+        def likeness(at: int) -> float:
+            text = blocks[at].text[:5000]
+            alike = (
+                SequenceMatcher(None, value.casefold(), other.casefold()).ratio()
+                for value in values[:3]
+                for other in (literals(text) or text.split())[:200]
+                if abs(len(other) - len(value)) <= 2
+            )
+            near = max(alike, default=0)
+            return len(asked.intersection(words(text))) / (len(asked) or 1) + near * (near > 0.7)
+
+        scored = ((likeness(at), -at) for at in among if blocks[at].kind not in FIXED_KINDS)
+        return [-at for score, at in nlargest(most, scored) if score]
+
+
+def _pattern(words: str, is_whole: bool = True) -> re.Pattern[str]:
+    """A decimal point is no punctuation; "A-118" is not in "A-1187", nor "15" in "15.99"."""
+    plain = re.sub(r"\\[nrt]", " ", words[:_MAX_CHARS])
+    signs = list(re.finditer(r"[^\W_]|(?<=\d)\.(?=\d)", plain))
+    if not signs:
+        return re.compile(re.escape(words))
+    first, last = signs[0][0], signs[-1][0]
+    pattern = re.escape(first)
+    if is_whole and first.isascii():  # looking back only from a first sign is many times faster
+        pattern += r"(?:(?<![A-Za-z0-9].)|(?<=\\[nrt].))" + r"(?<!\d\..)" * first.isdigit()
+    for before, sign in pairwise(signs):
+        if not (before[0] + sign[0]).isdigit():
+            pattern += _GAP
+        else:
+            pattern += _DIGIT_GAP if before.end() == sign.start() else rf"(?!\.\d){_GAP}"
+        pattern += re.escape(sign[0])
+    if is_whole and last.isascii() and len(words) <= _MAX_CHARS:
+        pattern += "(?![A-Za-z0-9])" + r"(?!\.0*[1-9])" * last.isdigit()
+    return re.compile(pattern, re.IGNORECASE)

@@ -1,0 +1,1 @@
+"""What is worked out once for a session and shared by all its replays."""

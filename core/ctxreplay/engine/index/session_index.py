@@ -1,0 +1,167 @@
+"""What is true of a session under every policy: its units, and what each turn brings.
+
+A step depends only on the turns up to its own, so a layout can grow with a live conversation.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from ctxreplay.engine.index.block_arrays import Columns
+from ctxreplay.engine.index.lexicon import Lexicon
+from ctxreplay.engine.index.units import Units
+from ctxreplay.engine.step import Step
+from ctxreplay.model import FIXED_KINDS, Block, Kind, Section, Turn, spans
+from ctxreplay.tokens.sizes import Sizes
+
+START = -1e8
+"""The place just after the system prompt and tools."""
+_HEAD = {Kind.SYSTEM: 3 * START, Kind.TOOL_DEFINITION: 2 * START}
+_SHARED = 16
+
+
+class Layout(Units):
+    def __init__(
+        self,
+        blocks: Sequence[Block],
+        sizes: Sizes,
+        lexicon: Lexicon,
+        goal_id: str | None = None,
+        retrievers: Sequence[str] = (),
+    ) -> None:
+        super().__init__(blocks, sizes, retrievers)
+        self.lexicon, self._goal_id = lexicon, goal_id
+        self.steps: list[Step] = []
+        self.born: dict[int, int] = {}
+        """For each block that has arrived, the depth of the turn that brought it."""
+        self.time: dict[int, float | None] = {}
+        self.exchange: dict[int, int] = {}
+        """For each unit that has arrived, the exchange that it is part of."""
+        self.shared: Callable[[Hashable], dict[Any, Any]] = lru_cache(_SHARED)(lambda key: {})
+        """By any key, a place for work that would be the same in every replay."""
+        self._columns: Columns | None = None
+        self._lane_ends: list[int] = []
+
+    def extend(self, turns: Sequence[Turn]) -> None:
+        """Takes in these turns, and any blocks added since the last call."""
+        self.take_new_blocks()
+        for turn in turns:
+            self.steps.append(self._step(turn))
+
+    @property
+    def columns(self) -> Columns:
+        if self._columns is None or len(self._columns.unit) < len(self.unit):
+            self._columns = Columns(self, self._columns)
+        return self._columns
+
+    def parent(self, turn: Turn) -> Step | None:
+        return self.steps[turn.continues - 1] if turn.continues else None
+
+    def _step(self, turn: Turn) -> Step:
+        blocks, parent = self.blocks, self.parent(turn)
+        before, known = (parent.turn.prompt, parent.seen) if parent else ((), ())
+        is_whole = parent and parent.depth and known == before and not turn.unsent
+        if is_whole and (grown := spans.growth(before, turn.prompt)):  # as most turns are
+            entering, leaving, arrived, seen = grown, [], grown, turn.prompt
+        else:
+            entering = spans.without(turn.prompt, before)
+            leaving = spans.without(before, turn.prompt)
+            arrived = spans.without(turn.prompt + turn.unsent, known)
+            seen = spans.union(known, turn.prompt, turn.unsent)
+        step = Step(
+            turn, self._lane(turn, parent), seen, entering, leaving, self.sizes.request(turn)
+        )
+        if parent:
+            step.depth, step.time, step.exchange = parent.depth + 1, parent.time, parent.exchange
+            step.goal, step.request, step.newest = parent.goal, parent.request, parent.newest
+        new = self._date(step, arrived)
+        if not parent:
+            self.lexicon.uses.openings.update(new[:1])
+        said, has_originals = [], bool(parent or turn.unsent)
+        for at in arrived:
+            kind = blocks[at].kind
+            is_original = blocks[at].rewrites is None and not (
+                has_originals and kind is Kind.SUMMARY
+            )
+            if is_original and kind not in FIXED_KINDS:
+                said.append(at)
+        if seen is not turn.prompt:
+            self._place(turn, new)
+            said.sort(key=lambda at: self.pieces[at].place)
+        step.fresh = said
+        if len(said) < len(arrived) or entering is not arrived:
+            step.fresh = [at for at in entering if blocks[at].kind in FIXED_KINDS] + said
+        if leaving or turn.replaced:
+            fixed = (at for at in leaving if blocks[at].kind in FIXED_KINDS)
+            step.replaced = (*fixed, *spans.positions(turn.replaced))
+        self._follow(step, said)
+        protected = said if parent else self._tail(said)
+        request = () if step.request is None else (step.request,)
+        step.protected = frozenset(map(self.unit.__getitem__, (*protected, *request)))
+        return step
+
+    def _date(self, step: Step, arrived: list[int]) -> list[int]:
+        """Dates the step and the blocks that no other chain has had. Returns those blocks."""
+        stamps = [self.blocks[at].time for at in arrived]
+        if latest := step.turn.time or next(filter(None, reversed(stamps)), None):
+            step.time = latest.timestamp()
+        new = []
+        for at, stamp in zip(arrived, stamps, strict=True):
+            if at not in self.born:
+                self.born[at], self.time[at] = step.depth, stamp.timestamp() if stamp else step.time
+                new.append(at)
+        return new
+
+    def _follow(self, step: Step, said: list[int]) -> None:
+        """Moves the goal, request, exchange and newest unit on through what was said."""
+        if step.goal is None or step.goal in step.replaced:
+            step.goal = self._goal(said)
+        is_answered = True
+        for at in said:
+            block, step.newest = self.blocks[at], self.unit[at]
+            if block.kind is Kind.USER:
+                step.request = at
+                if is_answered:
+                    step.exchange, is_answered = step.exchange + 1, False
+                    self.exchange[step.newest] = step.exchange
+            is_answered |= block.role == "assistant"
+            self.exchange.setdefault(step.newest, step.exchange)
+
+    def _place(self, turn: Turn, new: list[int]) -> None:
+        """Places the new blocks that the application put ahead of older ones."""
+        unplaced = {at for at in new if self.blocks[at].rewrites is None}
+        for at in spans.positions(turn.prompt):
+            if self.blocks[at].kind not in FIXED_KINDS:
+                break
+            if at in unplaced:
+                self.pieces[at].place = _HEAD[self.blocks[at].kind]
+        following = float("inf")
+        for at in spans.backwards(turn.prompt):
+            if not unplaced:
+                break
+            piece = self.pieces[at]
+            if at in unplaced:
+                unplaced.remove(at)
+                piece.place = min(piece.place, following - 0.001)
+            following = piece.place
+
+    def _tail(self, said: list[int]) -> list[int]:
+        """A log may open in mid-conversation. What is new then starts at its last reply."""
+        replies = [i for i, at in enumerate(said) if self.blocks[at].role == "assistant"]
+        return said[replies[-1] :] if replies else said
+
+    def _goal(self, said: list[int]) -> int | None:
+        for at in said:
+            block = self.blocks[at]
+            is_request = block.kind is Kind.USER and block.text.strip()
+            if block.id == self._goal_id if self._goal_id else is_request:
+                self.pieces[at].section = Section.GOAL
+                return at
+        return None
+
+    def _lane(self, turn: Turn, parent: Step | None) -> int:
+        if parent and self._lane_ends[parent.lane] == turn.continues:
+            self._lane_ends[parent.lane] = turn.number
+            return parent.lane
+        self._lane_ends.append(turn.number)
+        return len(self._lane_ends) - 1

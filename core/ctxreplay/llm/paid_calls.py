@@ -1,0 +1,173 @@
+"""Nothing is paid for without consent, and nothing twice.
+
+Until it is allowed to spend, an account answers from the store and keeps a list of the rest.
+"""
+
+import hashlib
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ctxreplay.engine.services import Embeddings, Vectors, Written
+from ctxreplay.llm import local
+from ctxreplay.llm.endpoint import Endpoint
+from ctxreplay.model import FIXED_KINDS, Block, InputError
+from ctxreplay.store.side_tables import ModelResults
+from ctxreplay.text.phrases import counted
+from ctxreplay.tokens.tokenizer import tokenizer
+
+_EMBEDDED_CHARS = 2000
+_BATCH = 64
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The paid work that a replay would need. Later summaries depend on earlier ones' size."""
+
+    calls: int
+    input_tokens: int
+    max_output_tokens: int
+    models: tuple[str, ...]
+    host: str
+
+    def __str__(self) -> str:
+        written = f" and writing at most {self.max_output_tokens:,}" * bool(self.max_output_tokens)
+        return (
+            f"about {counted(self.calls, 'call')} to {' and '.join(self.models)} at {self.host}, "
+            f"sending {self.input_tokens:,} tokens{written}"
+        )
+
+
+class Account:
+    def __init__(self, endpoint: Endpoint | None, results: ModelResults) -> None:
+        self.endpoint, self._results = endpoint, results
+        self.caveat = ""
+        """Why a model that the policy asks for is not there."""
+        self._held: dict[str, dict[bytes, bytes]] = {}
+        self._vectors: dict[Embeddings, dict[str, Vectors]] = defaultdict(dict)
+        self._unpaid: dict[bytes, tuple[str, int, int, int]] = {}
+        self._calls_left: float = 0
+        self._on_call: Callable[[], object] = lambda: None
+
+    def estimate(self) -> Estimate | None:
+        if not self._unpaid or not self.endpoint:
+            return None
+        models, *figures = zip(*self._unpaid.values(), strict=True)
+        calls, sent, written = map(sum, figures)
+        return Estimate(calls, sent, written, tuple(dict.fromkeys(models)), self.endpoint.host)
+
+    @contextmanager
+    def spending(
+        self, max_calls: float, on_call: Callable[[], object] | None = None
+    ) -> Iterator[None]:
+        self._calls_left, self._on_call = max_calls, on_call or self._on_call
+        self._unpaid.clear()
+        try:
+            yield
+        finally:
+            self._calls_left = 0
+
+    def write(
+        self, session: str, request: dict[str, Any], check: Callable[[str], object] = str
+    ) -> Written | None:
+        """`check` raises on an answer that is of no use, which is then not kept."""
+        key = _key(_provider(self.endpoint) + json.dumps(request, sort_keys=True))
+        if self._missing(session, [key]):
+            if not self.endpoint or self._calls_left < 1:
+                sent = sum(_count(message["content"]) for message in request["messages"])
+                self._unpaid[key] = (request["model"], 1, sent, request["max_completion_tokens"])
+                return None
+            written = self.endpoint.write(request)
+            check(written.text)
+            self._paid(session, {key: json.dumps(written).encode()})
+        return Written(*json.loads(self._held[session][key]))
+
+    def embed(
+        self, session: str, source: Embeddings, whole: Iterable[Block], texts: Sequence[str]
+    ) -> Vectors | None:
+        """If any text is new, the `whole` session's are embedded with it, in a few large calls."""
+        vectors = self._vectors[source]
+        if any(text not in vectors for text in texts):
+            if self.caveat or _key(session) in self._unpaid:
+                return None
+            said = (block.text for block in whole if block.kind not in FIXED_KINDS)
+            new = [text for text in dict.fromkeys([*texts, *said]) if text not in vectors]
+            if not self._fetch(session, source, new):
+                return None
+        return np.array([vectors[text] for text in texts])
+
+    def _fetch(self, session: str, source: Embeddings, texts: list[str]) -> bool:
+        endpoint = self.endpoint if source == "endpoint" else None
+        if source == "endpoint" and not endpoint:
+            self.caveat = "No endpoint is configured (OPENAI_API_KEY or OPENAI_BASE_URL)."
+            return False
+        model = endpoint.embedding_model if endpoint else local.model_name()
+        lead = f"{_provider(endpoint)}\n{model}\n"
+        keys = {text: _key(lead + text[:_EMBEDDED_CHARS]) for text in texts}
+        sent = {key: text[:_EMBEDDED_CHARS].strip() or "(empty)" for text, key in keys.items()}
+        missing = self._missing(session, list(sent))
+        batches = [missing[i : i + _BATCH] for i in range(0, len(missing), _BATCH)]
+        if endpoint and len(batches) > self._calls_left:
+            tokens = sum(_count(sent[key]) for key in missing)
+            self._unpaid[_key(session)] = (model, len(batches), tokens, 0)
+            return False
+        if endpoint:
+            for batch in batches:
+                self._paid(session, _packed(batch, endpoint.embed([sent[key] for key in batch])))
+        elif missing:
+            try:
+                found = local.embed([sent[key] for key in missing])
+            except InputError as error:
+                self.caveat = str(error)
+                return False
+            self._keep(session, _packed(missing, found))
+        held = self._held[session]
+        vectors = self._vectors[source] | {
+            text: np.frombuffer(held[key], np.float32) for text, key in keys.items()
+        }
+        if len(set(map(len, vectors.values()))) > 1:
+            self.caveat = f"Two models have answered as {model}: give the new one another name."
+            return False
+        self._vectors[source] |= vectors
+        return True
+
+    def _missing(self, session: str, keys: list[bytes]) -> list[bytes]:
+        if session not in self._held:
+            self._held[session] = self._results.of(session)
+        missing = [key for key in keys if key not in self._held[session]]
+        if missing and self._calls_left >= 1 and (elsewhere := self._results.find(missing)):
+            self._keep(session, elsewhere)
+        return [key for key in missing if key not in self._held[session]]
+
+    def _paid(self, session: str, results: dict[bytes, bytes]) -> None:
+        self._calls_left -= 1
+        self._keep(session, results)
+        self._on_call()
+
+    def _keep(self, session: str, results: dict[bytes, bytes]) -> None:
+        self._held[session] |= results
+        self._results.keep(session, results)
+
+
+def _packed(keys: list[bytes], vectors: Vectors) -> dict[bytes, bytes]:
+    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+    return {key: row.astype(np.float32).tobytes() for key, row in zip(keys, unit, strict=True)}
+
+
+def _provider(endpoint: Endpoint | None) -> str:
+    """A local server answers to any model's name. Its port may change from run to run."""
+    return re.sub(r":\d+$", "", endpoint.host) if endpoint else ""
+
+
+def _key(request: str) -> bytes:
+    return hashlib.blake2b(request.encode(), digest_size=16).digest()
+
+
+def _count(text: str) -> int:
+    return tokenizer("o200k_base").count(text)

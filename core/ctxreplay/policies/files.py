@@ -1,0 +1,122 @@
+"""Policies as TOML or JSON, and the presets. A policy names no code, path or address."""
+
+import json
+import os
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import tomli_w
+from pydantic import ValidationError
+
+from ctxreplay.engine.budget import Budget
+from ctxreplay.engine.config import Declared
+from ctxreplay.engine.policy import Pin, Policy
+from ctxreplay.engine.strategy import Strategy
+from ctxreplay.model import InputError, unknown_name
+from ctxreplay.model.errors import explain
+from ctxreplay.strategies import STRATEGIES
+from ctxreplay.text.encoding import decode
+
+_PRESETS = {file.stem: file for file in Path(__file__).with_name("presets").glob("*/*.toml")}
+_Declared = TypeVar("_Declared", bound=Declared)
+
+
+def presets() -> list[str]:
+    """The names of the presets: the baselines, one for each strategy, then the combinations."""
+    lead = ["as-recorded", "keep-all", *STRATEGIES]
+    return lead + sorted(_PRESETS.keys() - set(lead))
+
+
+@cache
+def preset(name: str) -> Policy:
+    if name not in _PRESETS:
+        raise unknown_name("preset", name, presets())
+    return parse_policy(_PRESETS[name].read_bytes(), f"{name}.toml")
+
+
+def load_policy(
+    source: str | os.PathLike[str], *, budget: int | None = None, room: int | None = None
+) -> Policy:
+    """A preset by name, or a TOML or JSON file. `budget` or `room` replaces the size it gives."""
+    file = Path(source)
+    if isinstance(source, str) and source in _PRESETS:
+        return resized(preset(source), budget, room)
+    try:
+        data = file.read_bytes()
+    except (OSError, ValueError):
+        raise InputError(
+            f"{str(source)!r} is neither a readable policy file nor a preset. "
+            f"The presets are: {', '.join(presets())}."
+        ) from None
+    return resized(parse_policy(data, file.name), budget, room)
+
+
+def resized(policy: Policy, budget: int | None = None, room: int | None = None) -> Policy:
+    if budget is None and room is None:
+        return policy
+    if budget is not None and room is not None:
+        raise InputError("Give a budget or a room, not both.")
+    size = {"total": budget, "room": room, "window": None}
+    size |= {"reply_reserve": 0, "margin": 0, "system_reserve": 0}
+    return with_budget(policy, **size)
+
+
+def with_budget(policy: Policy, **changes: object) -> Policy:
+    budget = _validated(Budget, policy.budget.model_dump() | changes, "budget")
+    return policy.model_copy(update={"budget": budget})
+
+
+def parse_policy(data: bytes, file_name: str) -> Policy:
+    try:
+        text, _ = decode(data)
+        table = json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
+        return policy_from({"name": Path(file_name).stem} | table)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"Cannot use the policy {file_name}: {str(error).rstrip('.')}.") from None
+
+
+def policy_from(table: dict[str, Any]) -> Policy:
+    table = dict(table)
+    if "budget" in table:
+        table["budget"] = _validated(Budget, table["budget"], "budget")
+    if isinstance(table.get("pins"), list):
+        table["pins"] = [_validated(Pin, pin, f"pins[{i}]") for i, pin in enumerate(table["pins"])]
+    strategies = table.get("strategies", [])
+    if not isinstance(strategies, list):
+        raise InputError("strategies: must be a list, written [[strategies]]")
+    table["strategies"] = [strategy_from(s, f"strategies[{i}]") for i, s in enumerate(strategies)]
+    return _validated(Policy, table, "")
+
+
+def strategy_from(table: object, place: str) -> Strategy:
+    kind = table.get("kind") if isinstance(table, dict) else None
+    if not isinstance(kind, str) or kind not in STRATEGIES:
+        raise InputError(f"{place}.kind: {unknown_name('strategy', kind, STRATEGIES)}")
+    return _validated(STRATEGIES[kind], table, place)
+
+
+def as_table(policy: Policy) -> dict[str, Any]:
+    """What differs from the defaults."""
+    table: dict[str, Any] = {"version": policy.version}
+    table |= policy.model_dump(mode="json", exclude_defaults=True)
+    for i, strategy in enumerate(policy.strategies):
+        table["strategies"][i] = {"kind": strategy.kind} | table["strategies"][i]
+    return table
+
+
+def as_toml(policy: Policy) -> str:
+    return tomli_w.dumps(as_table(policy))
+
+
+def _validated(declared: type[_Declared], table: object, place: str) -> _Declared:
+    lead = f"{place}." if place else ""
+    if isinstance(table, dict) and (unknown := sorted(table.keys() - declared.model_fields.keys())):
+        raise InputError(
+            f"{lead}{unknown[0]}: {unknown_name('field', unknown[0], declared.model_fields)}"
+        )
+    try:
+        return declared.model_validate(table)
+    except ValidationError as error:
+        raise InputError(explain(error, place)) from None

@@ -1,0 +1,53 @@
+"""A session or all of one end user's sessions: finding, exporting and deleting them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from ctxreplay.model import InputError
+from ctxreplay.privacy.masking import Masker
+from ctxreplay.privacy.typed import as_masked
+from ctxreplay.readers import native
+from ctxreplay.store import Store, erasure, strays
+from ctxreplay.store.store import not_stored
+
+
+@dataclass(frozen=True)
+class Case:
+    scope: Literal["session", "end user", "retention"]
+    ids: tuple[str, ...]
+    """Sub-agents and forks included."""
+    user_ids: tuple[str, ...] = ()
+    """As given and as masked, to find received spans that are in no session yet."""
+
+
+def find_case(store: Store, session: str | None = None, user: str | None = None) -> Case:
+    """An end user whose id was masked is found by the original too."""
+    if bool(session) == bool(user):
+        raise InputError("Name either a session or an end user.")
+    listings = store.listings()
+    if user:
+        names = (user, as_masked(store, user, (one.user_id or "" for one in listings)))
+        if ids := [one.id for one in reversed(listings) if one.user_id in names]:
+            return Case("end user", erasure.with_descendants(store.database, ids), names)
+        raise InputError(f"No stored session belongs to the end user {user!r}.")
+    if session and erasure.holds(store.database, session):
+        return Case("session", erasure.with_descendants(store.database, [session]))
+    raise not_stored(session)
+
+
+def export(store: Store, case: Case, masker: Masker | None = None) -> Iterator[str]:
+    """Lines in ctxreplay's own format. Whatever can fail does so before the first line."""
+    sessions = [store.load(id) for id in case.ids]
+    if masker:
+        sessions = [masker.session(session) for session in sessions]
+    store.audit.record("export", case.ids, f"by {case.scope}" + ", masked" * bool(masker))
+    return (line for session in sessions for line in native.write(session))
+
+
+def delete(store: Store, case: Case) -> None:
+    """Once it returns, nothing of these sessions is in the store's files."""
+    if case.user_ids:
+        strays.erase_of(store.database, case.user_ids)
+    erasure.erase(store.database, case.ids)
+    store.audit.record("delete", case.ids, f"by {case.scope}")

@@ -1,0 +1,1 @@
+"""Readers for saved requests and responses of the providers' APIs."""

@@ -1,0 +1,156 @@
+"""The wrappers that chat APIs are saved in, whichever API it is.
+
+A file holds a bare list of messages, or objects that each hold one: a request, a stored session,
+or a request with its response.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
+
+from ctxreplay.model import Session
+from ctxreplay.readers.builder import SessionBuilder
+from ctxreplay.readers.call_matching import Call, thread
+from ctxreplay.readers.logfile import LogFile
+from ctxreplay.text.json_values import (
+    Object,
+    as_count,
+    as_list,
+    as_name,
+    as_object,
+    as_text,
+    as_time,
+    dig,
+    first,
+    unpacked,
+)
+from ctxreplay.wire.message import Message
+from ctxreplay.wire.parts import is_message, read_message
+
+_LISTS_OF_SESSIONS = ("sessions", "conversations", "calls", "data")
+_OUTCOMES = ("reward", "score", "outcome", "resolved", "success", "label", "exit_status")
+_TRIALS = ("task_id", "trial")
+_CONVERSATION_IDS = ("session_id", "conversation_id", "thread_id")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How one API spells a request and a response."""
+
+    holds_request: Callable[[Object], bool]
+    request: Callable[[Object, str, list[str]], list[Message]]
+    """From a request body, its place and a list for notes, the prompt with its tools."""
+    response: Callable[[Object, str], Message]
+    complete: Callable[[Call, Object, list[str]], None] | None = None
+    """Given a call and its request body, adds to its prompt what the provider held."""
+    keeps_reasoning: bool = True
+    repeats_messages: bool = False
+    """Its requests have `messages`, which it reads with `read_messages`."""
+
+
+class _Repeats:
+    """Each request repeats the one before it, so only what it adds needs reading."""
+
+    def __init__(self) -> None:
+        self._raw: list[Any] = []
+        self._read: list[Message] = []
+
+    def skipped(self, request: Object, place: str) -> Object:
+        """The request with `Message`s in place of all but its last message."""
+        raw = as_list(request.get("messages"))
+        if raw[: len(self._raw)] != self._raw:
+            self._raw, self._read = [], []
+        new = list(takewhile(is_message, raw[len(self._raw) : -1]))
+        self._read += (
+            read_message(one, f"{place}messages[{i}]") for i, one in enumerate(new, len(self._raw))
+        )
+        self._raw += new
+        rest = raw[len(self._raw) :]
+        return (
+            request | {"messages": [*self._read, *rest]} if any(map(is_message, rest)) else request
+        )
+
+
+def entries(log: LogFile) -> list[tuple[str, Object]]:
+    """The file's objects, each of which should hold one request or session."""
+    rows = log.rows
+    if len(rows) == 1 and not is_message(rows[0][1]):
+        for key in _LISTS_OF_SESSIONS:
+            if "messages" not in rows[0][1] and (held := as_list(rows[0][1].get(key))):
+                return [(f"{key}[{i}]", _wrapped(item)) for i, item in enumerate(held)]
+    if len(log.records) > 1 and all(isinstance(value, list) for _, value in log.records):
+        return [(place, _wrapped(value)) for place, value in log.records]
+    if sum(is_message(row) for _, row in rows) > len(rows) / 2:
+        values = [value for _, value in log.records]
+        return [("", _wrapped(values[0] if isinstance(values[0], list) else values))]
+    if not rows and log.records:
+        return [(f"[{i}]", _wrapped(item)) for i, item in enumerate(as_list(log.records[0].value))]
+    return rows
+
+
+def request_of(entry: Object) -> Object:
+    return as_object(unpacked(first(entry, "request", "body"))) or entry
+
+
+def read_entries(
+    log: LogFile, dialect: Dialect, held: list[tuple[str, Object]] | None = None
+) -> Iterator[Session]:
+    """The sessions in the file's entries, or in `held` where a format finds its own."""
+    calls: list[Call] = []
+    owners: list[tuple[Object, list[str]]] = []
+    repeats = _Repeats()
+    for place, entry in held or entries(log):
+        request = request_of(entry)
+        if not dialect.holds_request(request):
+            log.notes.append(f"Skipped {place}: it holds no messages.")
+            continue
+        notes: list[str] = []
+        lead = f"{place} " if place else ""
+        is_call = request is not entry and dialect.repeats_messages
+        prompt = dialect.request(
+            repeats.skipped(request, lead) if is_call else request, lead, notes
+        )
+        response = as_object(unpacked(entry.get("response")))
+        if not response and request is entry:
+            builder = SessionBuilder(keeps_reasoning=dialect.keeps_reasoning)
+            builder.notes += notes
+            builder.say_all(prompt)
+            yield builder.build(as_name(first(entry, *_CONVERSATION_IDS, "id")), **_facts(entry))
+            continue
+        reply = dialect.response(response, f"{place} response".strip())
+        reply.time = reply.time or as_time(first(entry, "timestamp", "time", "created_at"))
+        reply.model = reply.model or as_name(request.get("model"))
+        if not reply.parts:
+            notes.append(f"The call at {place or 'the top'} has no reply; it may have failed.")
+        conversation = as_name(first(as_object(entry.get("metadata")) | entry, *_CONVERSATION_IDS))
+        calls.append(Call(prompt, reply, conversation, earlier_turns=request is entry))
+        if dialect.complete:
+            dialect.complete(calls[-1], request, notes)
+        owners.append((entry, notes))
+    for found in thread(calls):
+        found.builder.notes += (note for at in found.calls for note in owners[at][1])
+        yield found.builder.build(found.id, **_facts(owners[found.calls[0]][0]))
+
+
+def outcome_tags(entry: Object) -> tuple[str, ...]:
+    held = (key for key in _OUTCOMES + _TRIALS if isinstance(entry.get(key), str | int | float))
+    return tuple(f"{key}={as_text(entry[key])}" for key in held)
+
+
+def _wrapped(value: object) -> Object:
+    return value if isinstance(value, dict) else {"messages": value}
+
+
+def _facts(entry: Object) -> dict[str, Any]:
+    """What a wrapper says of its session."""
+    entry = request_of(entry) | entry
+    user = first(entry, "user_id", "user") or dig(entry, "metadata", "user_id")
+    tags = [tag for tag in as_list(entry.get("tags")) if isinstance(tag, str)]
+    return {
+        "title": as_name(entry.get("title")) or "",
+        "model": as_name(entry.get("model")),
+        "user_id": as_name(user),
+        "tags": (*tags, *outcome_tags(entry)),
+        "window": as_count(entry.get("context_window")) or None,
+    }

@@ -1,0 +1,193 @@
+"""From a folder, an archive or a file to the files that it holds, one in memory at a time."""
+
+import gzip
+import io
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from ctxreplay.model import InputError
+from ctxreplay.readers import limits
+from ctxreplay.text.encoding import SAMPLE, ZIP_MARK, NotALog, check_is_text
+
+Progress = Callable[[float, str], object]
+"""Told the share that is done, and the name of the file that is next."""
+_Open = Callable[[], AbstractContextManager[IO[bytes]]]
+
+_GZIP_MARK = b"\x1f\x8b"
+_LITTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini"}
+_DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError)
+_CHUNK = 1 << 20
+
+
+class File(NamedTuple):
+    name: str
+    content: bytes | InputError
+    """Or why it cannot be had."""
+    start: float = 0.0
+    """The share of the whole that comes before it."""
+
+
+@dataclass
+class _Unpacked:
+    """What one outermost archive has given so far."""
+
+    bytes: int = 0
+    files: int = 0
+
+    def add(self, size: int, files: int) -> None:
+        limits.check(self.bytes + size, limits.UNPACKED_BYTES, "bytes")
+        limits.check(self.files + files, limits.FILES, "files")
+        self.bytes, self.files = self.bytes + size, self.files + files
+
+
+def files_at(path: Path) -> Iterator[File]:
+    if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        return _on_disk(path, path.name)
+    return _folder(path)
+
+
+def files_in(data: bytes, name: str) -> Iterator[File]:
+    return _files(name, lambda: nullcontext(io.BytesIO(data)), _Unpacked(), 0)
+
+
+def _on_disk(path: Path, name: str) -> Iterator[File]:
+    return _files(name, lambda: path.open("rb"), _Unpacked(), 0)
+
+
+def _folder(root: Path) -> Iterator[File]:
+    title = root.resolve().name
+    found: list[tuple[Path, InputError | None]] = []
+    try:
+        for item in listed_files(root):
+            found.append(item)
+            limits.check(len(found), limits.FILES, "files")
+        if not found:
+            raise InputError("the directory is empty")
+    except InputError as error:
+        yield File(title, error)
+        return
+    for done, (path, fault) in enumerate(found):
+        name = Path(title, path.relative_to(root)).as_posix()
+        for file in [File(name, fault)] if fault else _on_disk(path, name):
+            yield file._replace(start=(done + file.start) / len(found))
+
+
+def listed_files(root: Path) -> Iterator[tuple[Path, InputError | None]]:
+    waiting = [root]
+    while waiting:
+        path = waiting.pop()
+        try:
+            if path != root and path.name.startswith("."):
+                yield path, NotALog("it is hidden; name it to read it")
+            elif path != root and path.is_symlink():
+                yield path, NotALog("it is a link; name it to read it")
+            elif path.is_dir():
+                waiting += sorted(p for p in path.iterdir() if not _is_litter(p.name))[::-1]
+            else:
+                yield path, None if path.is_file() else NotALog("it is no ordinary file")
+        except OSError as error:
+            yield path, _cause(error)
+
+
+def _is_litter(name: str) -> bool:
+    """What a file manager leaves behind."""
+    return any(step in _LITTER or step.startswith(("._", "~$")) for step in name.split("/"))
+
+
+def _files(name: str, open_: _Open, unpacked: _Unpacked, depth: int) -> Iterator[File]:
+    name = name.encode(errors="replace").decode()  # a file's name need not be valid text
+    try:
+        with open_() as given:
+            stream = given if given.seekable() else io.BytesIO(_whole(given))
+            head = stream.read(SAMPLE)
+            stream.seek(0)
+            if head.startswith((ZIP_MARK, b"PK\x05\x06", _GZIP_MARK)):
+                # Going backwards in a member unpacks it again, so an inner archive is held whole.
+                yield from _archive(
+                    name, io.BytesIO(_whole(stream)) if depth else stream, unpacked, depth
+                )
+                return
+            if not depth:
+                limits.check(stream.seek(0, os.SEEK_END), limits.FILE_BYTES, "bytes")
+                stream.seek(0)
+            check_is_text(head)
+            content: bytes | InputError = _whole(stream)
+    except InputError as error:
+        content = error
+    except (*_DAMAGE, OSError, ValueError, NotImplementedError) as error:
+        content = _cause(error)
+    yield File(name, content)
+
+
+def _archive(name: str, stream: IO[bytes], unpacked: _Unpacked, depth: int) -> Iterator[File]:
+    is_gzip = stream.read(2) == _GZIP_MARK
+    members = [] if is_gzip else (archive := zipfile.ZipFile(stream)).infolist()
+    names = {member.filename for member in members}
+    if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
+        # Python unpacks the other methods with no bound on memory.
+        raise InputError("it is packed by a method other than Deflate; unpack it first")
+    size = _gzip_size(stream) if is_gzip else sum(member.file_size for member in members)
+    stream.seek(0)
+    if "xl/workbook.xml" in names:
+        limits.check(size, limits.FILE_BYTES, "bytes")
+        unpacked.add(size, 0)
+        yield File(name, _whole(stream))
+        return
+    if names & {"[Content_Types].xml", "META-INF/manifest.xml", "Index/Document.iwa"}:
+        raise NotALog("it is an office document; save it as plain text, CSV or XLSX")
+    limits.check(depth + 1, limits.NESTING, "levels of archives")
+    unpacked.add(size, len(members))
+    if is_gzip:
+        yield from _files(name, lambda: _gunzipped(stream), unpacked, depth + 1)
+        return
+    members = [m for m in members if not m.filename.endswith("/") and not _is_litter(m.filename)]
+    if not members:
+        raise InputError("the archive is empty")
+    for done, member in enumerate(sorted(members, key=lambda member: member.filename)):
+        opener = partial(_member, archive, member)
+        for file in _files(f"{name}/{member.filename}", opener, unpacked, depth + 1):
+            yield file._replace(start=(done + file.start) / len(members))
+
+
+def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    if member.flag_bits & 1:
+        raise InputError("it is locked with a password; unpack it first")
+    limits.check(member.file_size, limits.FILE_BYTES, "bytes")
+    return archive.open(member)
+
+
+def _gunzipped(stream: IO[bytes]) -> IO[bytes]:
+    stream.seek(0)
+    return io.BufferedReader(gzip.GzipFile(fileobj=stream))
+
+
+def _gzip_size(stream: IO[bytes]) -> int:
+    """A gzip file does not state its size reliably, so it is unpacked once and nothing kept."""
+    return sum(map(len, _chunks(_gunzipped(stream))))
+
+
+def _whole(stream: IO[bytes]) -> bytes:
+    held = io.BytesIO()
+    held.writelines(_chunks(stream))
+    return held.getvalue()
+
+
+def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
+    size = 0
+    while chunk := stream.read(_CHUNK):
+        size += len(chunk)
+        limits.check(size, limits.FILE_BYTES, "bytes")
+        yield chunk
+
+
+def _cause(error: Exception) -> InputError:
+    if isinstance(error, OSError) and error.strerror:
+        return InputError(error.strerror.lower())
+    return InputError(f"the archive is cut off or damaged ({error})")

@@ -1,0 +1,63 @@
+"""What every trace format is read into: a tree of model calls, tool runs and agents."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Literal
+
+from ctxreplay.model import Origin
+from ctxreplay.wire.message import Message, Part
+
+Role = Literal["model", "tool", "agent", "other"]
+_NEVER = datetime.min.replace(tzinfo=UTC)
+_MAX_DEPTH = 500
+
+
+@dataclass(slots=True, eq=False)
+class Step:
+    trace_id: str
+    id: str
+    parent_id: str | None
+    role: Role
+    name: str
+    start: datetime | None
+    end: datetime | None
+    conversation: str | None = None
+    user_id: str | None = None
+    tags: tuple[str, ...] = ()
+    agent: str | None = None
+    prompt: list[Message] = field(default_factory=list)
+    """As much as is recorded."""
+    tools: list[Part] = field(default_factory=list)
+    reply: Message = field(default_factory=lambda: Message("assistant"))
+    """What the model wrote, or what a tool returned."""
+    follows: str | None = None
+    """The id of the response whose history the provider put before this prompt."""
+    origin: Origin = Origin.RECORDED
+    incomplete: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def order(self) -> tuple[datetime, datetime, str]:
+        """The same in whatever order steps arrive. Without times, longer histories come later."""
+        return self.start or _NEVER, self.end or _NEVER, f"{len(self.prompt):09}{self.id}"
+
+
+class Tree:
+    def __init__(self, steps: list[Step]) -> None:
+        self.steps = sorted(steps, key=lambda step: step.order)
+        self._by_id = {(step.trace_id, step.id): step for step in steps}
+
+    def above(self, step: Step) -> Iterator[Step]:
+        """Its ancestors, nearest first, as far as a missing parent or a cycle."""
+        seen = {step}
+        while len(seen) < _MAX_DEPTH:
+            parent = self._by_id.get((step.trace_id, step.parent_id or ""))
+            if parent is None or parent in seen:
+                return
+            seen.add(step := parent)
+            yield step
+
+    def owner(self, step: Step) -> Step | None:
+        """The nearest ancestor that is a model call, a tool run or an agent."""
+        return next((above for above in self.above(step) if above.role != "other"), None)

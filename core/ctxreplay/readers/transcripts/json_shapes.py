@@ -1,0 +1,45 @@
+"""Finding the conversations in JSON: alone, listed, one a line, or under a wrapper's key."""
+
+from collections.abc import Callable, Iterator
+
+from ctxreplay.readers.logfile import LogFile
+from ctxreplay.text.json_values import Object
+
+Test = Callable[[Object], bool]
+_DEPTH = 2
+_SAMPLED = 25
+
+
+def holds(log: LogFile, test: Test) -> bool:
+    return any(test(row) or any(_within(row, "", test)) for _, row in log.rows[:_SAMPLED])
+
+
+def conversations(log: LogFile, test: Test) -> list[tuple[str, Object]]:
+    """The objects that pass, with their places. Their neighbours that do not are noted."""
+    found, others = [], []
+    for place, row in log.rows:
+        held = [(place, row)] if test(row) else list(_within(row, place, test))
+        for where, item in held or [(place, row)]:
+            if isinstance(item, dict) and test(item):
+                found.append((where, item))
+            else:
+                others.append(where)
+    log.skipped(others, "it holds no conversation")
+    return found
+
+
+def inside(place: str, key: str) -> str:
+    return f"{place} {key}".strip()
+
+
+def _within(row: Object, place: str, test: Test, depth: int = 1) -> Iterator[tuple[str, Object]]:
+    for key, value in row.items():
+        where = inside(place, key)
+        if isinstance(value, list) and any(
+            isinstance(v, dict) and test(v) for v in value[:_SAMPLED]
+        ):
+            yield from ((f"{where}[{i}]", item) for i, item in enumerate(value))
+        elif isinstance(value, dict) and test(value):
+            yield where, value
+        elif isinstance(value, dict) and depth < _DEPTH:
+            yield from _within(value, where, test, depth + 1)

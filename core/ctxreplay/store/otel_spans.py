@@ -1,0 +1,110 @@
+"""Spans that arrive a few at a time. They are kept, and their conversations rebuilt from them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from pydantic import TypeAdapter
+
+from ctxreplay.model import InputError, Session
+from ctxreplay.readers.traces import Span, read_spans, session_ids
+from ctxreplay.readers.traces.attributes import new_step
+from ctxreplay.store import rows, versions
+from ctxreplay.store.connections import Connection
+from ctxreplay.store.growing import Growth, Version
+from ctxreplay.store.store import Store
+
+_SPAN = TypeAdapter(Span)
+_RELATED = """FROM spans WHERE conversation IN (
+    SELECT unnest($2) UNION SELECT conversation FROM spans WHERE trace_id IN (SELECT unnest($1))
+)"""
+
+
+def add_spans(store: Store, spans: Sequence[Span]) -> Counter[str]:
+    """Stores the spans and their sessions in one transaction. Counts the rejected, by cause.
+
+    It raises `InputError` if the store cannot be used.
+    """
+    faults: Counter[str] = Counter()
+    arrived: dict[bytes, tuple[str, Span]] = {}
+    for span in spans:
+        try:
+            text = _SPAN.dump_json(span).decode()
+            arrived[rows.text_hash(text)] = text, _SPAN.validate_json(text)
+        except ValueError:
+            faults["it is nested too deeply, or holds half a character"] += 1
+    while arrived and not _add(store, arrived, faults):
+        pass
+    return faults
+
+
+def _add(store: Store, arrived: dict[bytes, tuple[str, Span]], faults: Counter[str]) -> bool:
+    """False if it must be tried again: spans were rejected, or another writer came between."""
+    named = {id for _, span in arrived.values() for id in session_ids([span]).values()}
+    about = [list({span.trace_id for _, span in arrived.values()}), list(named)]
+    held = store.database.rows(f"SELECT hash, span, session, digest {_RELATED}", about)
+    known = {hash: _SPAN.validate_json(text) for hash, text, _, _ in held}
+    new = {hash: span for hash, (_, span) in arrived.items() if hash not in known}
+    if not new:
+        return True
+    spans = [*known.values(), *new.values()]
+    try:
+        sessions = read_spans(spans)
+    except InputError as error:
+        # Once stored, a span that cannot be read would stop its conversation for good.
+        for hash in [hash for hash, span in new.items() if not _is_readable(span)] or new:
+            del arrived[hash]
+            faults[str(error)] += 1
+        return False
+    conversations, growth = session_ids(spans), Growth(sessions)
+    built = {session.id for session in sessions}
+    heirs = {
+        Version(session, digest): heir
+        for hash, _, session, digest in held
+        if session and (heir := conversations[known[hash].trace_id]) in built
+    }
+    now = rows.stored_time(datetime.now(UTC))
+    incoming = [
+        {"trace_id": span.trace_id, "hash": hash, "span": arrived[hash][0], "received": now}
+        | {"conversation": conversations[span.trace_id], "user_id": new_step(span, "other").user_id}
+        for hash, span in new.items()
+    ]
+    with store.database.writing() as connection:
+        hashes = connection.execute(f"SELECT hash {_RELATED}", about).fetchall()
+        if {hash for (hash,) in hashes} != known.keys():
+            return False
+        imported = growth.write(connection, heirs)
+        rows.insert(connection, "spans", incoming)
+        stored = {
+            session.id: (one.id, session) for session, one in zip(sessions, imported, strict=True)
+        }
+        _label(connection, conversations, stored)
+    store.log_imports(imported)
+    return True
+
+
+def _label(
+    connection: Connection, conversations: dict[str, str], stored: dict[str, tuple[str, Session]]
+) -> None:
+    """Gives each span its conversation and its session, by which it is found and deleted."""
+    labels = {name: (id, versions.digest(session)) for name, (id, session) in stored.items()}
+    table = [
+        (trace, name, *labels.get(name, (None, None))) for trace, name in conversations.items()
+    ]
+    connection.execute(
+        """UPDATE spans SET conversation = new.conversation,
+               session = coalesce(new.session, spans.session),
+               digest = coalesce(new.digest, spans.digest)
+           FROM (SELECT unnest(?) AS trace_id, unnest(?) AS conversation,
+                        unnest(?::VARCHAR[]) AS session, unnest(?::VARCHAR[]) AS digest) AS new
+           WHERE spans.trace_id = new.trace_id""",
+        [list(column) for column in zip(*table, strict=True)],
+    )
+
+
+def _is_readable(span: Span) -> bool:
+    try:
+        read_spans([span])
+    except InputError:
+        return False
+    return True

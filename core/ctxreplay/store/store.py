@@ -1,0 +1,124 @@
+"""Importing, listing and loading sessions."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields, replace
+from itertools import starmap
+from typing import Any
+
+from ctxreplay.model import InputError, Session
+from ctxreplay.store import files, rows
+from ctxreplay.store.audit import Audit
+from ctxreplay.store.database import Database
+from ctxreplay.store.importing import Batch, Imported
+from ctxreplay.store.listing import Listing
+from ctxreplay.store.session_stats import Surveys
+from ctxreplay.store.settings import Settings
+from ctxreplay.store.side_tables import Marks, ModelResults, SavedPolicies
+from ctxreplay.tokens.counter import TokenCounter
+from ctxreplay.tokens.sizes import Sizes, measure
+
+_LOADED_AT_ONCE = 50
+
+
+class Store:
+    def __init__(self, path: str | os.PathLike[str] | None = None, via: str = "") -> None:
+        """`via` tells the audit log how the store was reached."""
+        self.database = Database(path)
+        self.settings = Settings(self.database)
+        self.audit = Audit(files.beside(self.database.path, "audit.jsonl"), via)
+        self.results, self.policies = ModelResults(self.database), SavedPolicies(self.database)
+        self.marks, self.surveys = Marks(self.database), Surveys(self.database)
+
+    def add(
+        self, sessions: Sequence[Session], progress: Callable[[float], object] | None = None
+    ) -> list[Imported]:
+        """Imports one file's sessions in one transaction."""
+        counts: dict[str, dict[str, int]] = defaultdict(dict)
+        listings = []
+        for done, session in enumerate(sessions, 1):  # the slow part, before the file is locked
+            listings.append(Listing.of(session, measure_with(session, counts)))
+            if progress:
+                progress(done / len(sessions))
+        with self.database.writing() as connection:
+            batch = Batch(connection, [session.id for session in sessions])
+            imported = [batch.place(*pair) for pair in zip(sessions, listings, strict=True)]
+            batch.write(counts)
+        self.log_imports(imported)
+        return imported
+
+    def log_imports(self, imported: Sequence[Imported]) -> None:
+        """In the audit log, once the transaction is through."""
+        for outcome in ("added", "replaced"):
+            if ids := [one.id for one in imported if one.outcome == outcome]:
+                self.audit.record("import", ids, outcome)
+
+    def listings(self, search: str = "") -> list[Listing]:
+        """The latest import first. `search` looks in ids, titles, tags and every message."""
+        columns = ", ".join(f'"{field.name}"' for field in fields(Listing))
+        matching = """WHERE contains(lower(concat_ws(' ', id, title, source, user_id, tags)), $1)
+            OR id IN (SELECT session FROM blocks
+                      WHERE text IN (SELECT hash FROM texts WHERE contains(lower(text), $1)))"""
+        needle = search.strip().lower()
+        found = self.database.rows(
+            f"SELECT {columns} FROM sessions {matching if needle else ''} "
+            "ORDER BY imported DESC, rowid",
+            [needle] if needle else [],
+        )
+        dated: Iterator[Any] = ((*row, rows.loaded_time(started)) for *row, started in found)
+        return list(starmap(Listing, dated))
+
+    def load(self, id: str) -> Session:
+        if self.database.exists:
+            with self.database.reading() as connection:
+                if session := rows.load_session(connection, id):
+                    return session
+        raise not_stored(id)
+
+    def edition(self) -> object:
+        """It changes when a session comes, goes or is replaced, and for no other write."""
+        query = "SELECT count(*), bit_xor(hash(id, digest, imported)) FROM sessions"
+        return str(self.database.path), self.database.rows(query)
+
+    def digest(self, id: str) -> str | None:
+        """It changes when the session is replaced."""
+        found = self.database.rows("SELECT digest FROM sessions WHERE id = ?", [id])
+        return found[0][0] if found else None
+
+    def stream(self, ids: Sequence[str]) -> Iterator[Session]:
+        """These sessions in order, a few in memory at a time. Any that are gone are left out."""
+        for start in range(0, len(ids) if self.database.exists else 0, _LOADED_AT_ONCE):
+            with self.database.reading() as connection:
+                loaded = rows.load_sessions(connection, ids[start : start + _LOADED_AT_ONCE])
+            yield from loaded
+
+    def earlier(self, session: Session) -> list[Session]:
+        """The same user's sessions that began before this one, oldest first."""
+        if not session.user_id or not (started := rows.stored_time(session.started)):
+            return []
+        query = "SELECT id FROM sessions WHERE user_id = ? AND started < ? ORDER BY started, id"
+        found = self.database.rows(query, [session.user_id, started])
+        return list(self.stream([id for (id,) in found]))
+
+    def sizes(self, session: Session) -> Sizes:
+        """A session's sizes, from the counts kept at import if the tokenizer is the same."""
+        name = TokenCounter.for_model(session.model).tokenizer.name
+        kept = self.database.rows(
+            """SELECT text, tokens FROM token_counts JOIN texts USING (hash)
+               WHERE tokenizer = ? AND hash IN (SELECT text FROM blocks WHERE session = ?)""",
+            [name, session.id],
+        )
+        return measure_with(session, defaultdict(dict, {name: dict(kept)}))
+
+
+def not_stored(id: str | None) -> InputError:
+    return InputError(f"No stored session has the id {id!r}; `ctxreplay sessions` lists them.")
+
+
+def measure_with(session: Session, counts: dict[str, dict[str, int]]) -> Sizes:
+    counter = TokenCounter.for_model(session.model)
+    remembering = counter.tokenizer.remembering(counts[counter.tokenizer.name])
+    sizes = measure(session, replace(counter, tokenizer=remembering))
+    sizes.counter = counter
+    return sizes

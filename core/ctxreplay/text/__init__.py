@@ -1,0 +1,1 @@
+"""Text processing that knows nothing of logs: decoding, JSON, dates, literals, search, wording."""

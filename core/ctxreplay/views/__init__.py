@@ -1,0 +1,1 @@
+"""View models: the figures and headline of each screen, which commands and reports share."""

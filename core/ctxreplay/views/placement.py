@@ -1,0 +1,107 @@
+"""Where each block sits in a prompt. Depth runs from 0 at its start to 1 at its end."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ctxreplay.analysis.curves import MEASURED_TOKENS, Curve
+from ctxreplay.engine.edits import Piece, State
+from ctxreplay.engine.replay import Replay
+from ctxreplay.engine.strategy import positions
+from ctxreplay.model import Kind, Section
+from ctxreplay.text.phrases import counted
+
+_SOURCE_KINDS = (Kind.USER, Kind.DOCUMENT, Kind.TOOL_RESULT)
+_MOST_USED = 8
+
+
+@dataclass(frozen=True)
+class Placed:
+    piece: Piece
+    start: float
+    end: float
+    importance: str | None
+    """Why it matters, if it does."""
+
+    @property
+    def depth(self) -> float:
+        return (self.start + self.end) / 2
+
+
+@dataclass(frozen=True)
+class Placement:
+    turn: int
+    tokens: int
+    unlogged_end: float
+    blocks: list[Placed]
+    important: list[Placed]
+    """The most used first."""
+    curve: Curve
+
+    @property
+    def in_trough(self) -> list[Placed]:
+        low, high = self.curve.trough
+        return [placed for placed in self.important if low <= placed.depth <= high]
+
+    @property
+    def is_measured_size(self) -> bool:
+        return MEASURED_TOKENS[0] <= self.tokens <= MEASURED_TOKENS[1]
+
+    @property
+    def headline(self) -> str:
+        if not self.in_trough:
+            return f"No important block sits in the trough of the curve at turn {self.turn:,}."
+        low, high = self.curve.trough
+        return (
+            f"{len(self.in_trough)} of {counted(len(self.important), 'important block')} "
+            f"{'sits' if len(self.in_trough) == 1 else 'sit'} in the trough at turn {self.turn:,}, "
+            f"{low:.0%} to {high:.0%} of the way through the prompt."
+        )
+
+
+def placement(replay: Replay, turn: int, curve: Curve) -> Placement:
+    prompt = replay.prompt(turn)
+    importance = _importance(replay, turn, [p for p in prompt.pieces if p.at >= 0])
+    blocks = [
+        Placed(piece, start, end, importance.get(piece.at))
+        for piece, (start, end) in zip(prompt.pieces, pairwise(prompt.edges.tolist()), strict=True)
+    ]
+    by_position = {placed.piece.at: placed for placed in blocks}
+    important = [by_position[at] for at in importance]
+    return Placement(turn, prompt.tokens, prompt.unlogged / prompt.tokens, blocks, important, curve)
+
+
+def _importance(replay: Replay, turn: int, pieces: list[Piece]) -> dict[int, str]:
+    """The goal, pins, the request, and the sources whose exact values were repeated most."""
+    sources = [
+        p for p in pieces if p.block.kind in _SOURCE_KINDS and p.state is not State.SHORTENED
+    ]
+    counts = replay.moment(turn).use_counts(positions(sources)).tolist()
+    used = sorted(zip(counts, sources, strict=True), key=lambda pair: -pair[0])[:_MOST_USED]
+    found = {piece.at: f"its values recur in {uses:,} messages" for uses, piece in used if uses > 1}
+    for piece in pieces:
+        if piece.section is Section.GOAL:
+            found[piece.at] = "the goal"
+        elif any(pin.matches(piece.block) for pin in replay.policy.pins):
+            found[piece.at] = "pinned"
+        elif piece.at == replay.step(turn).request:
+            found[piece.at] = "the latest request"
+    return found
+
+
+def drift(replay: Replay, at: int, turn: int) -> NDArray[np.float64]:
+    """A block's depth at each turn of this turn's lane, and NaN where it is absent."""
+    lane, turns = replay.step(turn).lane, len(replay.session.turns)
+    place = (replay.layout.pieces[at].place, at)
+    ahead, there = np.zeros((2, turns + 1))
+    for piece, stay_lane, first, last in replay.stays:
+        if stay_lane == lane and (piece.at == at or (piece.place, piece.at) < place):
+            share = 0.5 if piece.at == at else 1
+            for index, sign in ((first - 1, 1), (min(last, turns), -1)):
+                ahead[index] += sign * share * piece.tokens
+                there[index] += sign * (piece.at == at)
+    depths = (ahead.cumsum()[:turns] + replay.framing + replay.unlogged) / replay.tokens
+    in_lane = np.array([step.lane == lane for step in replay.layout.steps])
+    return np.where(in_lane & (there.cumsum()[:turns] > 0), depths, np.nan)

@@ -1,0 +1,76 @@
+"""A replay as a whole, and what changed at one turn."""
+
+from dataclasses import dataclass
+
+from ctxreplay.engine.edits import Event, Piece
+from ctxreplay.engine.replay import Replay
+from ctxreplay.text.phrases import counted
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """Turns worth jumping to."""
+
+    evictions: list[int]
+    compactions: list[int]
+    overflows: list[int]
+    peak: int
+
+
+def compactions(replay: Replay) -> list[int]:
+    """The turns before which the log's own history was compacted."""
+    turns = replay.session.turns if replay.policy.follows_log else ()
+    return [turn.number for turn in turns if turn.compaction]
+
+
+def landmarks(replay: Replay) -> Landmarks:
+    return Landmarks(
+        evictions=sorted({event.turn for event in replay.events if event.is_eviction}),
+        compactions=compactions(replay),
+        overflows=replay.overflows,
+        peak=int(replay.tokens.argmax()) + 1,
+    )
+
+
+def prompt_headline(replay: Replay, turn: int) -> str:
+    prompt, peak = replay.prompt(turn), int(replay.tokens.argmax()) + 1
+    sentence = f"Turn {turn:,} holds {prompt.tokens:,} tokens"
+    if prompt.limit and not prompt.fits:
+        sentence += f", {prompt.tokens - prompt.limit:,} over the budget of {prompt.limit:,}"
+    elif prompt.limit:
+        sentence += f", {prompt.tokens / prompt.limit:.0%} of the budget of {prompt.limit:,}"
+    if replay.tokens[peak - 1] > prompt.tokens:
+        sentence += f"; the peak is {replay.tokens[peak - 1]:,} at turn {peak:,}"
+    if overflows := len(replay.overflows):
+        sentence += f"; {counted(overflows, 'turn does', 'turns do')} not fit"
+    return sentence + "."
+
+
+def budget_warning(replay: Replay) -> str | None:
+    """Says so when the budget leaves no room at all."""
+    fixed, limit = int(replay.fixed.max()), replay.limit.tokens
+    if limit is None or limit > fixed or replay.policy.baseline:
+        return None
+    return (
+        f"A budget of {limit:,} leaves no room: the system prompt, tools and unlogged band alone "
+        f"take {fixed:,} tokens, which is the minimum."
+    )
+
+
+@dataclass(frozen=True)
+class Changes:
+    arrived: list[Piece]
+    edits: list[Event]
+    tokens: int
+    """The growth since the turn that it continues."""
+
+
+def changes(replay: Replay, turn: int) -> Changes:
+    step = replay.step(turn)
+    new = step.entering if replay.policy.follows_log else step.fresh
+    before = int(replay.tokens[step.turn.continues - 1]) if step.turn.continues else 0
+    return Changes(
+        [replay.layout.pieces[at] for at in new],
+        replay.events_at(turn),
+        int(replay.tokens[turn - 1]) - before,
+    )

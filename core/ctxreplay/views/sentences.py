@@ -1,0 +1,79 @@
+"""Costs and findings as the sentences that screens, commands and reports share."""
+
+from ctxreplay.analysis.cost import Bill, Cost
+from ctxreplay.analysis.findings import Finding
+from ctxreplay.analysis.forgetting.fixes import Fix
+from ctxreplay.text.phrases import counted, dollars, listed, more_or_less
+
+FINDING_NAMES = {
+    "overflow": "A prompt does not fit",
+    "system-gone": "The system prompt is lost",
+    "unmet-need": "A needed value is lost",
+    "invalid-tool-sequence": "A tool call and its result are parted",
+    "high-fill": "The window is nearly full",
+    "goal-gone": "The goal is lost",
+    "needed-mid-prompt": "A needed value is only mid-prompt",
+    "unexplained-drop": "The bill falls unexplained",
+    "summary-lost-value": "A summary loses a value",
+    "summary-invented-value": "A summary invents a value",
+    "compaction-loop": "Summaries come too often",
+    "stale-value": "An old value stays beside its update",
+    "out-of-order": "Messages are out of order",
+    "injected-instructions": "Data reads like an instruction",
+    "reasoning-after-edit": "Thinking is sent after an edit",
+    "duplicate-content": "The same text is sent twice",
+    "oversized-result": "A tool result is oversized",
+    "unused-tools": "Tools are never called",
+    "cache-breaks": "The cache keeps breaking",
+}
+"""For a list over many sessions, in which no one finding's title would do."""
+
+
+def cost_sentence(cost: Cost) -> str:
+    reuse = f"{cost.reuse:.0%} of the prompt tokens read from the cache"
+    if cost.dollars is None:
+        weighted = f"{cost.weighted_tokens:,.0f} weighted tokens"
+        return f"No price is known for this model: {weighted}, with {reuse}."
+    summariser = (
+        f", {dollars(cost.summariser_cost)} of it for the summariser"
+        if cost.summariser_cost
+        else ""
+    )
+    return f"Modelled input cost: {dollars(cost.dollars)}{summariser}, with {reuse}."
+
+
+def cost_change(cost: Cost, recorded: Cost) -> str:
+    share = cost.amount / recorded.amount - 1
+    money = "" if recorded.dollars is None else f" ({dollars(recorded.dollars)})"
+    change = f"{more_or_less(share)} than"
+    return f"That is {change if round(share, 2) else 'about the same as'} as-recorded{money}."
+
+
+def bill_sentence(bill: Bill | None) -> str:
+    if bill is None:
+        return "The log records no bill."
+    tokens = f"{bill.prompt_tokens:,} prompt tokens ({bill.cached_tokens:,} cached)"
+    if bill.input_cost is None or bill.output_cost is None:
+        return f"The real bill: {tokens}, at an unknown price."
+    prompts, output = dollars(bill.input_cost), dollars(bill.output_cost)
+    return f"The real bill: {prompts} for {tokens}, and {output} for output."
+
+
+def findings_headline(findings: list[Finding]) -> str:
+    if not findings:
+        return "Nothing wrong or wasteful was found."
+    return f"{counted(len(findings), 'finding')}. The worst: {findings[0].title}"
+
+
+def stakes(finding: Finding) -> str:
+    money = f" ({dollars(finding.dollars)})" if finding.dollars else ""
+    turns = f"{'turn' if len(finding.turns) == 1 else 'turns'} {listed(finding.turns)}"
+    return f"{finding.tokens:,} tokens{money} · {turns}"
+
+
+def fix_effects(fix: Fix) -> str:
+    change = more_or_less(fix.cost_change)
+    money = f" ({dollars(abs(fix.dollars_change))})" if fix.dollars_change else ""
+    cost = "Costs about the same" if abs(fix.cost_change) < 0.005 else f"Costs {change}{money}"
+    displaced = counted(len(fix.displaced), "other item") if fix.displaced else "nothing"
+    return f"{cost}, and pushes out {displaced}."

@@ -1,0 +1,190 @@
+"""Messages, their parts and tool definitions, in the shapes that formats share."""
+
+import re
+from collections.abc import Callable
+
+from ctxreplay.model import Kind
+from ctxreplay.text.json_values import (
+    Object,
+    as_list,
+    as_name,
+    as_object,
+    as_text,
+    as_time,
+    dig,
+    first,
+    objects,
+)
+from ctxreplay.wire.media import media_part
+from ctxreplay.wire.message import Message, Part
+from ctxreplay.wire.usage import read_usage
+
+_KIND_OF_ROLE = {
+    "system": Kind.SYSTEM,
+    "developer": Kind.SYSTEM,
+    "user": Kind.USER,
+    "assistant": Kind.ASSISTANT,
+    "tool": Kind.TOOL_RESULT,
+}
+_ROLE_ALIASES = {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
+_REMINDER = re.compile(r"(<system-reminder>.*?</system-reminder>)", re.DOTALL)
+
+
+def is_message(value: object) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("role"), str)
+
+
+def read_role(value: object) -> str:
+    role = (as_name(value) or "unknown").strip().lower()
+    return _ROLE_ALIASES.get(role, role)
+
+
+def read_message(raw: Object, source: str = "") -> Message:
+    """A `{role, content}` message, with whatever it says of calls, time and usage."""
+    role, name = read_role(raw.get("role")), as_name(raw.get("name"))
+    content = raw.get("content")
+    if role == "tool" and not any(_is_result(part) for part in objects(content)):
+        parts = result_parts(content, as_name(raw.get("tool_call_id")), name)
+    else:
+        parts = read_parts(content, _KIND_OF_ROLE.get(role, Kind.UNKNOWN))
+    if reasoning := as_name(first(raw, "reasoning_content", "reasoning")):
+        parts.insert(0, Part(Kind.REASONING, reasoning))
+    if refusal := as_name(raw.get("refusal")):
+        parts.append(Part(Kind.ASSISTANT, refusal))
+    parts += map(call_part, objects(raw.get("tool_calls")) or objects([raw.get("function_call")]))
+    return Message(
+        role,
+        parts or [Part(_KIND_OF_ROLE.get(role, Kind.UNKNOWN), "")],
+        time=as_time(first(raw, "timestamp", "created_at", "time")),
+        speaker=None if role == "tool" else name,
+        source=source,
+        model=as_name(raw.get("model")),
+        usage=read_usage(raw.get("usage")),
+    )
+
+
+def read_parts(content: object, kind: Kind) -> list[Part]:
+    """Content that is a string or a list of parts. Plain text gets the given kind."""
+    if content is None:
+        return []
+    parts: list[Part] = []
+    for raw in content if isinstance(content, list) else [content]:
+        if not isinstance(raw, dict):
+            parts += text_parts(as_text(raw), kind)
+        elif reader := _part_reader(raw):
+            parts += reader(raw)
+        elif isinstance(text := first(raw, "text", "content", "refusal"), str):
+            parts += text_parts(text, kind)
+        else:
+            parts.append(Part(kind if kind is Kind.TOOL_RESULT else Kind.UNKNOWN, as_text(raw)))
+    return parts
+
+
+def text_parts(text: str, kind: Kind) -> list[Part]:
+    """Splits what a harness injected off a person's words."""
+    if kind is not Kind.USER or "</system-reminder>" not in text:
+        return [Part(kind, text)]
+    return [
+        Part(Kind.DOCUMENT if i % 2 else kind, piece.strip())
+        for i, piece in enumerate(_REMINDER.split(text))
+        if piece.strip()
+    ]
+
+
+def call_part(raw: Object) -> Part:
+    call = as_object(raw.get("function") or raw.get("custom")) or raw
+    return Part(
+        Kind.TOOL_CALL,
+        as_text(first(call, "arguments", "input", "args")),
+        tool=as_name(first(call, "name", "toolName")) or "unknown",
+        call_id=as_name(first(raw, "call_id", "toolCallId", "id")),
+    )
+
+
+def result_parts(content: object, call_id: str | None, tool: str | None = None) -> list[Part]:
+    """One tool result, followed by any media or documents that came inside it."""
+    if isinstance(content, list) and all(dig(part, "type") for part in content):
+        parts = read_parts(content, Kind.TOOL_RESULT)
+    else:
+        parts = [Part(Kind.TOOL_RESULT, as_text(content))]
+    attached = [p._replace(call_id=call_id) for p in parts if p.kind in (Kind.MEDIA, Kind.DOCUMENT)]
+    text = "\n".join(p.text for p in parts if p.kind not in (Kind.MEDIA, Kind.DOCUMENT))
+    return [Part(Kind.TOOL_RESULT, text, tool, call_id), *attached]
+
+
+def read_tools(tools: object) -> list[Part]:
+    """Tool definitions, each as `{name, description, parameters}` where it is a function."""
+    parts = []
+    for raw in objects(tools):
+        tool = dict(as_object(raw.get("function")) or raw)
+        for spelling in ("input_schema", "inputSchema"):
+            if spelling in tool:
+                tool["parameters"] = tool.pop(spelling)
+        if tool.get("type") == "function":
+            del tool["type"]
+        tool.pop("cache_control", None)
+        name = as_name(first(tool, "name", "type")) or "unknown"
+        parts.append(Part(Kind.TOOL_DEFINITION, as_text(tool), tool=name))
+    return parts
+
+
+def _result(raw: Object) -> list[Part]:
+    return result_parts(
+        first(raw, "content", "output", "result", "response"),
+        as_name(first(raw, "tool_use_id", "call_id", "toolCallId", "id")),
+        as_name(first(raw, "name", "toolName")),
+    )
+
+
+def _reasoning(raw: Object) -> list[Part]:
+    """Signatures and ciphertext are no text of the prompt, so they are left out."""
+    text = first(raw, "thinking", "text", "reasoning", "content")
+    return [Part(Kind.REASONING, text if isinstance(text, str) else "")]
+
+
+def _document(raw: Object) -> list[Part]:
+    source = as_object(raw.get("source"))
+    body = source.get("data") if source.get("type") == "text" else source.get("content")
+    body = body or raw.get("content")
+    if body is None:
+        return [media_part(raw, "document")]
+    lines = [as_text(raw.get("title")), as_text(raw.get("context"))]
+    lines += (part.text for part in read_parts(body, Kind.DOCUMENT))
+    return [Part(Kind.DOCUMENT, "\n".join(filter(None, lines)))]
+
+
+_PartReader = Callable[[Object], list[Part]]
+_PART_READERS: dict[str, _PartReader] = {
+    name: reader
+    for names, reader in (
+        ("tool_use server_tool_use mcp_tool_use", lambda raw: [call_part(raw)]),
+        ("thinking redacted_thinking reasoning", _reasoning),
+        ("document search_result", _document),
+        ("image image_url input_image", lambda raw: [media_part(raw, "image")]),
+        ("audio input_audio", lambda raw: [media_part(raw, "audio")]),
+        ("file input_file", lambda raw: [media_part(raw, "file")]),
+        ("compaction", lambda raw: [Part(Kind.SUMMARY, as_text(raw.get("content")))]),
+    )
+    for name in names.split()
+}
+
+
+def _is_result(raw: Object) -> bool:
+    return str(raw.get("type")).endswith("tool_result")
+
+
+def _part_reader(raw: Object) -> _PartReader | None:
+    return _result if _is_result(raw) else _PART_READERS.get(str(raw.get("type")))
+
+
+def read_messages(value: object, place: str, notes: list[str]) -> list[Message]:
+    """A list of messages. What is not one is noted and skipped."""
+    messages = []
+    for i, raw in enumerate(as_list(value)):
+        if isinstance(raw, Message):  # read with an earlier request
+            messages.append(raw)
+        elif is_message(raw):
+            messages.append(read_message(raw, f"{place}[{i}]"))
+        else:
+            notes.append(f"Skipped {place}[{i}]: it is not a message with a role.")
+    return messages

@@ -1,0 +1,123 @@
+"""The items of the OpenAI Responses API, which Codex and many traces also hold."""
+
+from collections.abc import Iterable
+
+from ctxreplay.model import Kind
+from ctxreplay.text.json_values import (
+    Object,
+    as_list,
+    as_name,
+    as_text,
+    as_time,
+    dig,
+    first,
+    objects,
+)
+from ctxreplay.wire.media import media_part
+from ctxreplay.wire.message import Message, Part, with_tools
+from ctxreplay.wire.parts import is_message, read_message, read_parts, read_tools, result_parts
+from ctxreplay.wire.usage import read_usage
+
+_HOSTED_FIELDS = ("action", "queries", "code", "revised_prompt", "results", "outputs")
+
+
+def is_item(value: object) -> bool:
+    """Whether it is an item that a chat message could not be."""
+    if not isinstance(value, dict):
+        return False
+    if is_message(value):
+        types = (part.get("type") for part in objects(value.get("content")))
+        return any(type in ("input_text", "output_text", "input_image") for type in types)
+    type = str(value.get("type"))
+    is_call = type.endswith(("_call", "_call_output")) and "call_id" in value
+    return is_call or (type == "reasoning" and "summary" in value)
+
+
+def read_request(request: Object, place: str, notes: list[str]) -> list[Message]:
+    """A request body's instructions, tools and input."""
+    messages = read_items(request.get("input"), f"{place}input", notes)
+    if instructions := read_parts(request.get("instructions") or None, Kind.SYSTEM):
+        messages.insert(0, Message("system", instructions, source=f"{place}instructions"))
+    return with_tools(messages, read_tools(request.get("tools")))
+
+
+def read_response(response: Object, place: str) -> Message:
+    """A response body as one reply."""
+    items = (read_item(raw, place) for raw in objects(response.get("output")))
+    return Message(
+        "assistant",
+        [part for item in items for part in item.parts],
+        time=as_time(response.get("created_at")),
+        source=place,
+        model=as_name(response.get("model")),
+        usage=read_usage(response.get("usage")),
+        response_id=as_name(response.get("id")),
+    )
+
+
+def read_items(value: object, place: str, notes: list[str]) -> list[Message]:
+    """A list of items, or a string that stands for one user message."""
+    if isinstance(value, str):
+        return [read_message({"role": "user", "content": value}, place)]
+    messages = []
+    for i, raw in enumerate(as_list(value)):
+        if dig(raw, "type") == "item_reference":
+            notes.append(f"Skipped {place}[{i}]: it refers to an item that the provider stores.")
+        elif is_message(raw) or dig(raw, "type"):
+            messages.append(read_item(raw, f"{place}[{i}]"))
+        else:
+            notes.append(f"Skipped {place}[{i}]: it is not an item with a type or a role.")
+    return joined(messages)
+
+
+def joined(items: Iterable[Message]) -> list[Message]:
+    """Lists do not mark where a call ends, so an unbroken run of the model's items is one reply."""
+    messages: list[Message] = []
+    for item in items:
+        if messages and messages[-1].role == item.role == "assistant":
+            messages[-1].parts += item.parts
+        else:
+            messages.append(item)
+    return messages
+
+
+def read_item(raw: Object, source: str) -> Message:
+    type = str(raw.get("type"))
+    if is_message(raw):
+        return read_message(raw, source)
+    if type.endswith("_output"):
+        return Message("tool", _output(raw), source=source)
+    if type == "reasoning":
+        # Ciphertext is no text of the prompt, so it is left out.
+        said = read_parts(raw.get("content") or raw.get("summary"), Kind.REASONING)
+        text = "\n\n".join(part.text for part in said)
+        return Message("assistant", [Part(Kind.REASONING, text)], source=source)
+    if type.endswith("_call"):
+        return Message("assistant", _call(raw, type.removesuffix("_call")), source=source)
+    if type.startswith("compaction"):
+        return Message("user", [Part(Kind.SUMMARY, "[encrypted summary]")], source=source)
+    if type == "mcp_list_tools":
+        return Message("assistant", [Part(Kind.DOCUMENT, as_text(raw.get("tools")))], source=source)
+    shown = {key: value for key, value in raw.items() if key != "encrypted_content"}
+    return Message("unknown", [Part(Kind.UNKNOWN, as_text(shown))], source=source)
+
+
+def _call(raw: Object, family: str) -> list[Part]:
+    tool = as_name(raw.get("name")) or family or "unknown"
+    arguments = as_text(first(raw, "arguments", "input", "action", "actions", "operation"))
+    call = Part(Kind.TOOL_CALL, arguments, tool, as_name(first(raw, "call_id", "id")))
+    if family == "mcp":
+        return [call, *result_parts(first(raw, "output", "error"), call.call_id)]
+    if "call_id" in raw or "name" in raw:
+        return [call]
+    # The provider ran it within the reply, so no result will follow.
+    found = as_text({key: raw[key] for key in _HOSTED_FIELDS if raw.get(key)})
+    return [Part(Kind.DOCUMENT, found, tool)]
+
+
+def _output(raw: Object) -> list[Part]:
+    output, call_id = first(raw, "output", "tools"), as_name(first(raw, "call_id", "id"))
+    if dig(output, "image_url"):
+        screenshot = media_part(output, "image")._replace(call_id=call_id)
+        return [*result_parts("", call_id), screenshot]
+    return result_parts(output, call_id)

@@ -1,0 +1,1 @@
+"""Parts of screens, each about one thing in the product."""

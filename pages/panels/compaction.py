@@ -1,0 +1,46 @@
+"""The account of one of the log's own compactions."""
+
+import streamlit as st
+
+from ctxreplay.analysis.labels import block_name
+from ctxreplay.charts import style
+from ctxreplay.text.phrases import counted, excerpt, listed
+from ctxreplay.views.compaction import Instruction, Loss, account
+from pages.shell.selection import Scene
+from pages.widgets import rows, text
+
+
+def show(scene: Scene) -> None:
+    found, blocks = account(scene.replay, scene.turn), scene.session.blocks
+
+    def instruction_row(one: Instruction) -> rows.Row:
+        label, words = "quoted" if one.is_quoted else "not found", blocks[one.at].text
+        return rows.Row(
+            label, excerpt(words, 120), colour="" if one.is_quoted else style.ALERT, body=words
+        )
+
+    def loss_row(loss: Loss) -> rows.Row:
+        return rows.Row(
+            label=loss.fate,
+            text=block_name(blocks[loss.at], blocks, 70),
+            figure=excerpt(listed(loss.values, 2), 60),
+            colour=style.ALERT if loss.came_back else "",
+            detail=f"Lost: {listed(loss.values, 20)}",
+            body=blocks[loss.at].text,
+        )
+
+    with st.container(border=True):
+        st.subheader(found.sentence, anchor=False)
+        left, right = st.columns(2, gap="medium")
+        with left:
+            text.quiet("The summary")
+            with st.container(height=300 if found.summary else "content", border=False):
+                st.text(found.summary or "The log does not hold it in readable form.")
+        with right:
+            quoted = sum(one.is_quoted for one in found.instructions)
+            asked = counted(len(found.instructions), "message")
+            text.quiet(f"It quotes {quoted:,} of the {asked} from the user that left.")
+            missing_first = sorted(found.instructions, key=lambda one: one.is_quoted)
+            rows.show(missing_first, instruction_row, "instructions", per_page=8)
+        st.subheader(found.aftermath, anchor=False)
+        rows.show(found.losses, loss_row, "losses")

@@ -1,0 +1,1 @@
+"""What surrounds each screen: navigation, the sidebar, What if and the turn picker."""

@@ -1,0 +1,85 @@
+"""What surrounds every screen."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from ctxreplay.model import InputError
+from pages.state import audit, url_state
+from pages.widgets import text
+
+
+class Screen(NamedTuple):
+    file: str
+    title: str
+    icon: str
+
+
+HOME = Screen("pages/prompt.py", "Prompt", ":material/stacked_bar_chart:")
+UPLOAD = Screen("pages/upload.py", "Upload", ":material/upload:")
+FORGET = Screen("pages/forget.py", "Why did it forget?", ":material/help:")
+FINDINGS = Screen("pages/findings.py", "Findings", ":material/flag:")
+SCREENS = {
+    "Library": [
+        Screen("pages/sessions.py", "Sessions", ":material/list:"),
+        UPLOAD,
+        Screen("pages/data.py", "Data", ":material/database:"),
+    ],
+    "Inspect": [
+        HOME,
+        Screen("pages/budget.py", "Budget", ":material/pie_chart:"),
+        Screen("pages/priorities.py", "Priorities", ":material/sort:"),
+        Screen("pages/evictions.py", "Evictions", ":material/logout:"),
+        Screen("pages/placement.py", "Placement", ":material/align_horizontal_center:"),
+        Screen("pages/decay.py", "Decay", ":material/trending_down:"),
+    ],
+    "Explain": [FORGET, FINDINGS],
+    "Tune": [
+        Screen("pages/policy.py", "Policy", ":material/edit:"),
+        Screen("pages/compare.py", "Compare", ":material/compare_arrows:"),
+        Screen("pages/tune.py", "Tune", ":material/tune:"),
+        Screen("pages/overview.py", "Overview", ":material/analytics:"),
+    ],
+}
+ICON = str(Path(__file__).with_name("icon.svg"))
+"""A file of our own: Streamlit would fetch a named icon from Google."""
+_LOGO = str(Path(__file__).with_name("logo.svg"))
+_CSS = """<style>
+[data-testid="stMainBlockContainer"] { padding: 4.2rem 2.5rem 4rem; max-width: 1500px; }
+[data-testid="stSidebarHeader"] { margin-bottom: 0.5rem; }
+.st-key-screens { border-bottom: 1px solid rgba(125, 133, 144, 0.3); padding-bottom: 0.3rem; }
+/* Fading while a replay runs would flicker at each move of a slider, and take a core from it. */
+[data-stale="true"] { transition: opacity 0s 1.5s !important; }
+.st-key-beside_heading { padding-top: 0.75rem; }
+.st-key-beside_heading button { min-height: 0; }
+.headline { font-size: 1.3rem; font-weight: 600; line-height: 1.35; margin: 0; }
+.quiet { font-size: 0.875rem; opacity: 0.7; margin: 0; }
+.headline, .quiet { overflow-wrap: anywhere; }
+</style>"""
+
+
+def go(screen: Screen) -> None:
+    """For callbacks, which cannot change the page themselves."""
+    st.session_state["going"] = screen
+
+
+def show(page: StreamlitPage) -> None:
+    """Runs a screen under links to the others of its group."""
+    if (going := st.session_state.pop("going", None)) and going.title != page.title:
+        st.switch_page(going.file)
+    st.html(_CSS)
+    st.logo(_LOGO, size="large")
+    url_state.adopt_url()
+    url_state.write_url()
+    group = next(g for g in SCREENS.values() if any(s.title == page.title for s in g))
+    with st.container(horizontal=True, key="screens", gap="xsmall"):
+        for screen in group:
+            st.page_link(screen.file, label=screen.title, icon=screen.icon)
+    try:
+        audit.forget_erased()
+        page.run()
+    except InputError as error:
+        st.error(text.plain(str(error)))
+    url_state.write_url()

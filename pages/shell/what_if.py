@@ -1,0 +1,151 @@
+"""Simulating is explicit: a switch, a policy and a budget, with a banner while it is on."""
+
+import json
+
+import streamlit as st
+
+from ctxreplay.engine.policy import Policy
+from ctxreplay.model import InputError
+from ctxreplay.policies.files import as_table, parse_policy, resized
+from ctxreplay.run import Run
+from ctxreplay.views.sentences import cost_change
+from pages.state import cache, url_state
+from pages.widgets import text
+
+FIRST_POLICY = "priority"
+
+
+def controls(recorded: Run) -> Policy:
+    chosen = url_state.current()
+    is_on = chosen.policy not in ("", "as-recorded")
+    st.toggle(
+        "What if",
+        help="Replay this session under another policy or budget.",
+        **url_state.bound("what_if", is_on, lambda on: simulate(FIRST_POLICY) if on else reset()),
+    )
+    if not is_on:
+        return recorded.policy
+    try:
+        policy = (
+            parse_policy(chosen.edited.encode(), "in this link")
+            if chosen.edited
+            else cache.policy(chosen.policy)
+        )
+    except InputError:
+        st.button("Reset", on_click=reset)
+        raise
+    names = [n for n in dict.fromkeys([*cache.policy_names(), chosen.policy]) if n != "as-recorded"]
+    st.selectbox("Policy", names, **url_state.bound("policy_widget", chosen.policy, simulate))
+    text.quiet(policy.description)
+    return _sized(policy, recorded)
+
+
+def picker(label: str, as_recorded: str) -> None:
+    """The same choice as the sidebar's, in one box."""
+    shown = url_state.current().policy or "as-recorded"
+    st.selectbox(
+        label,
+        list(dict.fromkeys(["as-recorded", *cache.policy_names(), shown])),
+        format_func=lambda name: as_recorded if name == "as-recorded" else name,
+        **url_state.bound("settings", shown, simulate),
+    )
+
+
+def beside(run: Run, name: str) -> Run:
+    """Another policy at the same budget as this run, unless it is a baseline or a saved one."""
+    policy = cache.policy(name)
+    if not policy.baseline and not (name in cache.saved() and _own_size(policy)):
+        limits = None if run.policy.baseline else run.replay.limits
+        recorded = cache.run(run.session, cache.policy("as-recorded"))
+        policy = resized(policy, budget=_half(recorded) if limits is None else int(limits.max()))
+    return cache.run(run.session, policy)
+
+
+def simulate(name: str) -> None:
+    """A policy that states its own budget is first shown at that budget."""
+    is_sized = name in cache.policy_names() and _own_size(cache.policy(name))
+    url_state.update(policy=name, edited="", budget=0 if is_sized else url_state.current().budget)
+
+
+def reset() -> None:
+    url_state.update(policy="", edited="", budget=0)
+
+
+def edit(policy: Policy) -> None:
+    url_state.update(edited=json.dumps(as_table(policy), separators=(",", ":")))
+
+
+def adopt(policy: Policy) -> None:
+    """Simulates it as it is, at its own budget."""
+    url_state.update(policy=policy.name, budget=0)
+    edit(policy)
+
+
+def banner(run: Run) -> None:
+    edited = ", edited," * bool(
+        url_state.current().edited and run.policy.name in cache.policy_names()
+    )
+    size = f" at {run.replay.limits.max():,} tokens" if run.replay.limits is not None else ""
+    if (room := run.policy.budget.room) is not None:
+        size += f" (room for {room:,} beside the system prompt and tools)"
+    st.badge(
+        text.plain(f"What if: {run.policy.name}{edited}{size}"),
+        icon=":material/science:",
+        color="orange",
+    )
+    st.button("Reset", type="tertiary", icon=":material/undo:", size="small", on_click=reset)
+
+
+def change(run: Run) -> str:
+    """What a simulation does to the cost. The real bill is no measure of that."""
+    recorded = cache.run(run.session, cache.policy("as-recorded"))
+    return "" if run.policy.follows_log else cost_change(run.cost, recorded.cost)
+
+
+def has_example_budget(run: Run) -> bool:
+    """Neither the policy nor the user has given one."""
+    chosen = url_state.current()
+    is_given = chosen.budget or chosen.edited or run.policy.baseline
+    return not is_given and not _own_size(cache.policy(chosen.policy))
+
+
+def offer(sentence: str, name: str = FIRST_POLICY) -> None:
+    """For a screen with nothing to show: says why, and offers one simulation."""
+    with st.container(border=True):
+        st.text(sentence)
+        st.button(
+            f"Simulate {name} at half the room",
+            type="primary",
+            icon=":material/science:",
+            on_click=lambda: url_state.update(policy=name, edited="", budget=0),
+        )
+
+
+def _own_size(policy: Policy) -> bool:
+    budget = policy.budget
+    return bool(budget.total or budget.window or budget.room is not None)
+
+
+def _half(recorded: Run) -> int:
+    """The budget that leaves half of the session's peak room."""
+    return int(recorded.replay.fixed.max() + recorded.replay.tokens.max()) // 2
+
+
+def _sized(policy: Policy, recorded: Run) -> Policy:
+    replay, asked = recorded.replay, url_state.current().budget
+    fixed, peak = int(replay.fixed.max()), int(replay.tokens.max())
+    is_example = not asked and not _own_size(policy)
+    if asked or is_example:
+        policy = resized(policy, budget=asked or _half(recorded))
+    shown = policy.budget.limit_for(recorded.session).tokens or fixed + (policy.budget.room or 0)
+    st.slider(
+        "Budget in tokens",
+        min(fixed, shown),
+        max(peak, shown, fixed + 1),
+        format="%,d",
+        help=f"From the {fixed:,} tokens that can never leave to the session's peak of {peak:,}.",
+        **url_state.field("budget", shown),
+    )
+    if is_example:
+        text.quiet("It starts at half of the room that this session peaks at.")
+    return policy

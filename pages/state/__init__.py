@@ -1,0 +1,1 @@
+"""The dashboard's state: the view in the URL, its cache, and audit logging."""

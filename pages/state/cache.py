@@ -1,0 +1,178 @@
+"""The one cache layer between the screens and the package."""
+
+import uuid
+import weakref
+from typing import Any
+
+import streamlit as st
+
+from ctxreplay.analysis.forgetting import trace as tracing
+from ctxreplay.analysis.forgetting.chat import Chat
+from ctxreplay.analysis.forgetting.fixes import Fix, smallest_fixes
+from ctxreplay.analysis.library_stats import survey_missing
+from ctxreplay.analysis.needs.facts import Fact
+from ctxreplay.analysis.verdict import Trace
+from ctxreplay.engine.index.cache import prepare
+from ctxreplay.engine.policy import Policy
+from ctxreplay.model import Session
+from ctxreplay.policies.files import preset, presets
+from ctxreplay.policies.saved import saved_policies
+from ctxreplay.privacy import mask_fact
+from ctxreplay.run import Run
+from ctxreplay.samples import samples
+from ctxreplay.store import Listing, Store
+from ctxreplay.store.session_stats import Filter
+from ctxreplay.tokens.sizes import measure
+from ctxreplay.tuning.score_table import Scores
+from ctxreplay.tuning.scoring import Terms
+from pages.state import url_state
+
+Surveyed = dict[str, tuple[float | None, bool, list[str]]]
+_tokens: dict[int, str] = {}
+
+
+def _token(held: object) -> str:
+    """Unlike an id, it never comes to mean another object."""
+    if id(held) not in _tokens:
+        _tokens[id(held)] = uuid.uuid4().hex
+        weakref.finalize(held, _tokens.pop, id(held), None)
+    return _tokens[id(held)]
+
+
+_BY_IDENTITY: dict[Any, Any] = {
+    Policy: Policy.model_dump_json,
+    Session: _token,
+    Run: _token,
+    Fact: _token,
+    Trace: lambda found: found.turn,
+}
+
+
+def stored(search: str = "") -> list[Listing]:
+    return _stored(search, _edition(Store().database.stamp))
+
+
+@st.cache_resource(show_spinner=False)
+def sample_listings() -> list[Listing]:
+    return [Listing.of(sample, measure(sample)) for sample in samples().values()]
+
+
+def session(id: str) -> Session:
+    """With the model and the tools' size that were given for tuning, if its log lacks them."""
+    digest, given = _digest(id, Store().database.stamp), url_state.current()
+    held = samples()[id] if digest is None and id in samples() else _session(id, digest)
+    model = None if held.model else given.priced_as.strip() or None
+    return _supplied(held, model, given.tool_tokens or None) if model or given.tool_tokens else held
+
+
+def run(session: Session, policy: Policy) -> Run:
+    stamp = Store().database.stamp if policy.reaches_out else None
+    return _run(session, policy, tuple(marks().get(session.id, ())), stamp)
+
+
+@st.cache_resource(max_entries=8, show_spinner=False, hash_funcs=_BY_IDENTITY)
+def chat(session: Session) -> Chat:
+    return Chat(session)
+
+
+@st.cache_resource(max_entries=16, show_spinner=False, hash_funcs=_BY_IDENTITY)
+def fact(session: Session, words_or_block: str | int) -> Fact:
+    """A fact remembers where it has been looked for."""
+    if isinstance(words_or_block, int):
+        return Fact.of_block(session.blocks, words_or_block)
+    return Fact.typed(mask_fact(Store(), words_or_block, session))
+
+
+@st.cache_resource(max_entries=16, show_spinner="Tracing…", hash_funcs=_BY_IDENTITY)
+def trace(run: Run, fact: Fact, turn: int) -> Trace:
+    return tracing.trace(run.replay, fact, turn)
+
+
+@st.cache_resource(max_entries=16, show_spinner="Trying changes…", hash_funcs=_BY_IDENTITY)
+def fixes(run: Run, fact: Fact, found: Trace) -> list[Fix]:
+    return smallest_fixes(run.replay, fact, found)
+
+
+def surveyed(ids: list[str]) -> Surveyed:
+    """Each stored one's cost, whether that was billed, and its findings."""
+    store = Store()
+    known = store.surveys.of(ids)
+    stored_ids = {one.id for one in stored()}
+    if missing := [id for id in ids if id in stored_ids and id not in known]:
+        with st.spinner("Surveying new sessions…"):
+            survey_missing(store, missing)
+        known = store.surveys.of(ids)
+    return known
+
+
+def marks() -> dict[str, list[str]]:
+    return _marks(Store().database.stamp)
+
+
+def matching(wanted: Filter) -> set[str]:
+    return set(Store().surveys.matching(wanted))
+
+
+@st.cache_resource(ttl=6 * 3600, show_spinner=False)
+def scores() -> dict[bytes, Scores]:
+    """The figures of the sessions that searches have replayed. They hold no text."""
+    return {}
+
+
+def saved() -> dict[str, Policy]:
+    return _saved(Store().database.stamp)
+
+
+def policy(name: str) -> Policy:
+    """A saved policy or a preset. A browser can never name a file."""
+    return saved().get(name) or preset(name)
+
+
+def policy_names() -> list[str]:
+    return [*saved(), *presets()]
+
+
+@st.cache_resource(max_entries=32, show_spinner="Replaying…", hash_funcs=_BY_IDENTITY)
+def _run(session: Session, policy: Policy, marked: tuple[str, ...], stamp: object) -> Run:
+    made = Run(session, policy)
+    made.must_keep = marked  # which spares each new budget a look into the store
+    return made
+
+
+@st.cache_resource(max_entries=1, show_spinner=False)
+def _marks(stamp: object) -> dict[str, list[str]]:
+    return Store().marks.all()
+
+
+@st.cache_resource(max_entries=1, show_spinner=False)
+def _saved(stamp: object) -> dict[str, Policy]:
+    return saved_policies(Store())
+
+
+@st.cache_resource(max_entries=1, show_spinner=False)
+def _edition(stamp: object) -> object:
+    return Store().edition()
+
+
+@st.cache_resource(max_entries=16, show_spinner=False)
+def _stored(search: str, edition: object) -> list[Listing]:
+    return Store().listings(search)
+
+
+@st.cache_resource(max_entries=64, show_spinner=False)
+def _digest(id: str, stamp: object) -> str | None:
+    """So that a session stays loaded while others come and go."""
+    return Store().digest(id)
+
+
+@st.cache_resource(max_entries=8, show_spinner="Loading the session…")
+def _session(id: str, digest: str | None) -> Session:
+    store = Store()
+    loaded = store.load(id)
+    prepare(loaded, store.sizes(loaded))
+    return loaded
+
+
+@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs=_BY_IDENTITY)
+def _supplied(session: Session, model: str | None, tool_tokens: int | None) -> Session:
+    return Terms(model=model, tool_tokens=tool_tokens).applied_to(session)
