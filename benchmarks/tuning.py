@@ -15,7 +15,7 @@ from ctxreplay.model import Session
 from ctxreplay.readers import read_each
 from ctxreplay.readers.archives import files_at
 from ctxreplay.readers.options import Choices
-from ctxreplay.tuning.score_table import Scores
+from ctxreplay.tuning.scoring import Scores
 
 LEAST_TURNS, LEAST_SAVING, LEAST_NEEDS_MET = 90, 0.30, 0.95
 

@@ -5,7 +5,7 @@ import streamlit as st
 from ctxreplay import privacy
 from ctxreplay.model import InputError
 from ctxreplay.privacy import Case, Masker
-from ctxreplay.privacy.retention import MAX_DAYS
+from ctxreplay.privacy.export_delete import MAX_DAYS
 from ctxreplay.store import Listing
 from ctxreplay.store.audit import Entry
 from ctxreplay.text.phrases import counted, excerpt, listed

@@ -2,11 +2,10 @@
 
 import streamlit as st
 
-from ctxreplay.analysis.curves import CURVES, MEASURED_TOKENS
 from ctxreplay.analysis.labels import block_name
 from ctxreplay.charts.placement import drift_line, strip
 from ctxreplay.charts.style import COLOURS
-from ctxreplay.views.placement import Placed, drift, placement
+from ctxreplay.views.placement import CURVES, MEASURED_TOKENS, Placed, drift, placement
 from pages.panels import blocks
 from pages.shell import sidebar, turns
 from pages.state import url_state

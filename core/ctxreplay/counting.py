@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ctxreplay.model import InputError
-from ctxreplay.readers.apis.openai_chat import read_request
 from ctxreplay.readers.builder import SessionBuilder
-from ctxreplay.readers.request_body import checked_body
 from ctxreplay.text.json_values import Object
 from ctxreplay.tokens.sizes import measure
+from ctxreplay.wire.openai_chat import checked_body, read_request
 
 
 def count_tokens(request: Mapping[str, Any]) -> int:

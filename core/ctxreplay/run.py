@@ -8,10 +8,10 @@ from itertools import count
 from ctxreplay.analysis.cost import Bill, Cost, billed
 from ctxreplay.analysis.findings import Evidence, Finding, find
 from ctxreplay.analysis.forgetting import trace as tracing
+from ctxreplay.analysis.forgetting.trace import Trace
 from ctxreplay.analysis.labels import turn_names
 from ctxreplay.analysis.needs.detect import Needs, find_needs
 from ctxreplay.analysis.needs.facts import Fact
-from ctxreplay.analysis.verdict import Trace
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.prompt import Prompt
 from ctxreplay.engine.replay import Replay

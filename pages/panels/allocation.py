@@ -4,9 +4,10 @@ from functools import partial
 
 import streamlit as st
 
-from ctxreplay.analysis.allocation import allowances, demand, proportional, reallocated, room_at
 from ctxreplay.charts.budget import allocation_bars
+from ctxreplay.engine.budget import reallocated
 from ctxreplay.policies.files import preset, with_budget
+from ctxreplay.views.budget import allowances, demand, proportional, room_at
 from pages.shell import what_if
 from pages.shell.selection import Scene
 from pages.state import cache, url_state

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from ctxreplay.llm.asking import MAX_REPLY_TOKENS, ask_again
 from ctxreplay.llm.endpoint import Endpoint
+from ctxreplay.llm.tasks import MAX_REPLY_TOKENS, ask_again
 from ctxreplay.model import InputError, Kind, spans
 from ctxreplay.run import Run
 from ctxreplay.text.phrases import counted

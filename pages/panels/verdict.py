@@ -4,9 +4,9 @@ import streamlit as st
 
 from ctxreplay.analysis.forgetting.chat import Chat
 from ctxreplay.analysis.forgetting.fixes import Fix
+from ctxreplay.analysis.forgetting.trace import Trace, Verdict
 from ctxreplay.analysis.labels import block_name
 from ctxreplay.analysis.needs.facts import Fact
-from ctxreplay.analysis.verdict import Trace, Verdict
 from ctxreplay.model import Kind, spans
 from ctxreplay.text.phrases import excerpt, listed
 from ctxreplay.views.sentences import fix_effects

@@ -9,9 +9,9 @@ import streamlit as st
 from ctxreplay.analysis.forgetting import trace as tracing
 from ctxreplay.analysis.forgetting.chat import Chat
 from ctxreplay.analysis.forgetting.fixes import Fix, smallest_fixes
+from ctxreplay.analysis.forgetting.trace import Trace
 from ctxreplay.analysis.library_stats import survey_missing
 from ctxreplay.analysis.needs.facts import Fact
-from ctxreplay.analysis.verdict import Trace
 from ctxreplay.engine.index.cache import prepare
 from ctxreplay.engine.policy import Policy
 from ctxreplay.model import Session
@@ -23,8 +23,7 @@ from ctxreplay.samples import samples
 from ctxreplay.store import Listing, Store
 from ctxreplay.store.session_stats import Filter
 from ctxreplay.tokens.sizes import measure
-from ctxreplay.tuning.score_table import Scores
-from ctxreplay.tuning.scoring import Terms
+from ctxreplay.tuning.scoring import Scores, Terms
 from pages.state import url_state
 
 Surveyed = dict[str, tuple[float | None, bool, list[str]]]

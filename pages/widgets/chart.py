@@ -9,7 +9,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from ctxreplay.charts.style import Figure
-from ctxreplay.server.plotting import SCRIPT_PATH
+from ctxreplay.server.routes import SCRIPT_PATH
 from pages.widgets.component import Component
 
 _CHART = Component("chart", is_isolated=False)  # Plotly puts its styles in the page's head

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from benchmarks.workloads import tool_session
-from ctxreplay.analysis import allocation
-from ctxreplay.analysis.curves import CURVES
+from ctxreplay.engine.budget import reallocated
 from ctxreplay.engine.replay import Replay
 from ctxreplay.policies.files import preset
 from ctxreplay.samples import samples
 from ctxreplay.views import decay, evictions, placement, priorities
 from ctxreplay.views.budget import breakdown
+from ctxreplay.views.placement import CURVES
 from tests.support.sessions import chat, exchanges, policy
 
 CURVE = CURVES["GPT-3.5-Turbo"]
@@ -92,7 +92,7 @@ def test_a_share_that_is_never_outgrown_does_not_bind():
     session = chat(*exchanges(5))
     budget = {"allocation": {"goal": 0.4, "history": 0.6}}
     replay = Replay(session, policy("sliding-window", room=50, budget=budget))
-    found = allocation.allowances(replay, Replay(session, preset("keep-all")), 5)
+    found = budget.allowances(replay, Replay(session, preset("keep-all")), 5)
     assert [(one.name, one.allocated, one.used, one.binds) for one in found] == [
         ("goal", 20, 10, False),
         ("history", 30, 40, True),
@@ -100,5 +100,5 @@ def test_a_share_that_is_never_outgrown_does_not_bind():
 
 
 def test_raising_one_share_shrinks_the_others_alike():
-    shares = allocation.reallocated({"goal": 0.1, "history": 0.6, "memory": 0.3}, "history", 0.8)
+    shares = reallocated({"goal": 0.1, "history": 0.6, "memory": 0.3}, "history", 0.8)
     assert shares == pytest.approx({"goal": 0.05, "history": 0.8, "memory": 0.15}, abs=1e-5)

@@ -1,8 +1,8 @@
 import pytest
 
 import ctxreplay as cr
-from ctxreplay.llm.asking import ask_again
 from ctxreplay.llm.endpoint import Endpoint
+from ctxreplay.llm.tasks import ask_again
 from tests.support.endpoint import Answer, refusal
 from tests.support.explaining import buried, run
 from tests.support.sessions import call

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from ctxreplay.model import Kind, Usage
-from ctxreplay.text.json_values import as_time
+from ctxreplay.text.times import as_time
 from ctxreplay.wire.usage import read_usage
 from tests.support.sessions import call, chat, exchanges, read_rows, reply, result, user
 

@@ -14,7 +14,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 )
 
 from ctxreplay.readers.traces import flatten, read_spans
-from ctxreplay.server import http, traces
+from ctxreplay.server import http
+from ctxreplay.server import otlp as receiving
 from ctxreplay.server import otlp_body as decoding
 from ctxreplay.store import Store
 from ctxreplay.store import otel_spans as kept
@@ -193,7 +194,7 @@ def test_a_store_that_cannot_be_written_asks_for_a_retry(store_path):
 
 
 def test_a_busy_server_asks_for_a_retry(monkeypatch):
-    monkeypatch.setattr(traces, "_BODIES_AT_ONCE", 0)
-    monkeypatch.setattr(traces, "_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(receiving, "_BODIES_AT_ONCE", 0)
+    monkeypatch.setattr(receiving, "_WAIT_SECONDS", 0.01)
     response = post(b"{}")
     assert (response.status_code, response.headers["retry-after"]) == (503, "2")

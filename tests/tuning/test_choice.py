@@ -5,7 +5,7 @@ import pytest
 
 from ctxreplay import load_policy
 from ctxreplay.tuning.result import Hurt, Tuning
-from ctxreplay.tuning.score_table import Score
+from ctxreplay.tuning.scoring import Score
 from tests.support.sessions import policy
 
 TRIED = [

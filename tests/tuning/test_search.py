@@ -10,8 +10,7 @@ import ctxreplay as cr
 from ctxreplay.tuning import scoring, search, workers
 from ctxreplay.tuning.candidates import candidates, rooms_for
 from ctxreplay.tuning.export import exported
-from ctxreplay.tuning.score_table import Score
-from ctxreplay.tuning.scoring import Terms
+from ctxreplay.tuning.scoring import Score, Terms
 from tests.support.generated import generated_session
 from tests.support.orders import order_log
 from tests.support.sessions import call, chat, policy, read_rows, reply, result, user

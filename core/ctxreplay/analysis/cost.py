@@ -13,9 +13,8 @@ from ctxreplay.analysis.labels import block_name
 from ctxreplay.analysis.shared_prefixes import shared_prefixes
 from ctxreplay.engine.as_recorded import LOG
 from ctxreplay.engine.edits import Piece
-from ctxreplay.engine.index.session_index import Layout
+from ctxreplay.engine.index.session_index import Layout, Step
 from ctxreplay.engine.replay import Replay
-from ctxreplay.engine.step import Step
 from ctxreplay.llm.endpoint import chat_model
 from ctxreplay.model import Session, Turn
 from ctxreplay.strategies.summary import Round

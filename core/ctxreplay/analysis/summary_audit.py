@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ctxreplay.analysis.needs.facts import Fact
-from ctxreplay.analysis.telling import is_telling
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Kind, spans
 from ctxreplay.strategies.summary import Round
-from ctxreplay.text.literals import literals
+from ctxreplay.text.literals import is_telling, literals
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from ctxreplay.analysis.allocation import Allowance
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure
-from ctxreplay.views.budget import Part
+from ctxreplay.views.budget import Allowance, Part
 
 
 def ranked_bars(parts: Sequence[Part], prompt_tokens: int) -> Figure:

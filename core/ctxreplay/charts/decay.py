@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure, Trace
-from ctxreplay.engine.decay import Decay
+from ctxreplay.engine.scoring import Decay
 from ctxreplay.views.decay import ScoreLine, Unit
 
 _TIME_UNITS = (("days", 86_400), ("hours", 3_600), ("minutes", 60))

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxreplay.analysis.curves import DEPTHS, Curve
 from ctxreplay.analysis.labels import block_name
 from ctxreplay.analysis.needs.detect import Need
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure, Trace
 from ctxreplay.model import FIXED_KINDS, Block
-from ctxreplay.views.placement import Placed, Placement
+from ctxreplay.views.placement import DEPTHS, Curve, Placed, Placement
 
 _THINNEST = 0.004
 """Neighbours of one section are drawn as one until they are this wide."""

@@ -1,9 +1,7 @@
 """The `as-recorded` baseline: the log's own prompts, with their differences as edits."""
 
-from ctxreplay.engine.edits import Drop, Edit, Event, Insert, Restore, Rewrite, State
-from ctxreplay.engine.index.session_index import Layout
-from ctxreplay.engine.record import Record
-from ctxreplay.engine.step import Step
+from ctxreplay.engine.edits import Drop, Edit, Event, Insert, Record, Restore, Rewrite, State
+from ctxreplay.engine.index.session_index import Layout, Step
 from ctxreplay.model import FIXED_KINDS, Kind, Section, spans
 
 LOG = "log"

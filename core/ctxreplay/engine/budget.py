@@ -1,5 +1,6 @@
 """The most tokens that a prompt may hold, and their allocation to sections."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
@@ -81,3 +82,14 @@ class Budget(Declared):
         if rest := tuple(s for s in ROOM_SECTIONS if not any(s in p.sections for p in pools)):
             pools.append(Pool(rest, max(0.0, 1 - sum(shares.values()))))
         return tuple(pools)
+
+
+def reallocated(shares: Mapping[str, float], section: str, share: float) -> dict[str, float]:
+    """Gives a section a new share. If the room is then exceeded, the others shrink alike."""
+    others = sum(held for name, held in shares.items() if name != section)
+    scale = min(1.0, (1 - share) / others) if others else 1.0
+    return rounded_shares({name: held * scale for name, held in shares.items()} | {section: share})
+
+
+def rounded_shares(shares: dict[str, float]) -> dict[str, float]:
+    return {name: int(share * 1e6) / 1e6 for name, share in shares.items()}

@@ -7,11 +7,10 @@ from typing import Any
 
 from ctxreplay.engine.budget import Pool
 from ctxreplay.engine.edits import Piece
-from ctxreplay.engine.index.session_index import Layout
+from ctxreplay.engine.index.session_index import Layout, Step
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.services import Services
-from ctxreplay.engine.step import Step
 from ctxreplay.model import Section
 
 _COUNTS_KEPT = 100_000

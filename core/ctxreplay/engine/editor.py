@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from ctxreplay.engine.context import Context
-from ctxreplay.engine.edits import Drop, Edit, Event, Note, Piece, Restore, Rewrite, State
-from ctxreplay.engine.record import Record
+from ctxreplay.engine.edits import Drop, Edit, Event, Note, Piece, Record, Restore, Rewrite, State
 from ctxreplay.model import FIXED_KINDS, Kind, Section, spans
 
 ENGINE = "engine"

@@ -1,10 +1,15 @@
 """Edits are data over the immutable session. Blocks are named by their position in it."""
 
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from ctxreplay.model import Block, Kind, Section
+
+Where = Literal["start", "in-order", "before-newest"]
+"""Where added content goes. Just before the newest unit spares the provider's cache."""
+STILL_THERE = sys.maxsize
 
 
 class State(StrEnum):
@@ -14,10 +19,6 @@ class State(StrEnum):
     DROPPED = "dropped"
     RESTORED = "restored"
     REPLACED = "replaced"
-
-
-Where = Literal["start", "in-order", "before-newest"]
-"""Where added content goes. Just before the newest unit spares the provider's cache."""
 
 
 @dataclass(slots=True, eq=False)
@@ -118,3 +119,30 @@ class Stay(NamedTuple):
     lane: int
     first: int
     last: int
+
+
+@dataclass
+class Record:
+    events: list[Event] = field(default_factory=list)
+    notes: list[tuple[int, Note]] = field(default_factory=list)
+    """Each with its turn."""
+    used: list[tuple[int, ...]] = field(default_factory=list)
+    """For each turn, its tokens in each `Section`."""
+    _ended: list[tuple[Piece, int, int, int]] = field(default_factory=list)
+    _since: dict[int, dict[Piece, int]] = field(default_factory=dict)
+
+    def lane(self, lane: int) -> dict[Piece, int]:
+        """The pieces now in a lane's prompt, each with the turn it came in. Add to it to enter."""
+        return self._since.setdefault(lane, {})
+
+    def leave(self, piece: Piece, lane: int, turn: int) -> None:
+        first = self._since[lane].pop(piece)
+        if first < turn:
+            self._ended.append((piece, lane, first, turn - 1))
+
+    def stays(self) -> list[Stay]:
+        return list(map(Stay._make, self._ended)) + [
+            Stay(piece, lane, first, STILL_THERE)
+            for lane, pieces in self._since.items()
+            for piece, first in pieces.items()
+        ]

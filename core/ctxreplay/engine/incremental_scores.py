@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ctxreplay.engine.context import Context
+from ctxreplay.engine.index.session_index import Step
 from ctxreplay.engine.scoring import Moment
-from ctxreplay.engine.step import Step
 from ctxreplay.engine.strategy import Strategy, scores
 from ctxreplay.model import spans
-from ctxreplay.text.bm25 import Positions, Scores
+from ctxreplay.model.arrays import Positions, Scores
 
 
 def current_scores(context: Context, strategy: Strategy, at: Positions) -> Scores:

@@ -3,15 +3,13 @@
 import math
 from collections.abc import Collection
 
-from ctxreplay.engine import additions, fallback
+from ctxreplay.engine import additions, trimming
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.editor import Editor
-from ctxreplay.engine.edits import Insert, Note, Piece, State
-from ctxreplay.engine.index.session_index import Layout
+from ctxreplay.engine.edits import Insert, Note, Piece, Record, State
+from ctxreplay.engine.index.session_index import Layout, Step
 from ctxreplay.engine.policy import Policy
-from ctxreplay.engine.record import Record
 from ctxreplay.engine.services import Services
-from ctxreplay.engine.step import Step
 from ctxreplay.engine.strategy import Strategy
 from ctxreplay.model import Section
 
@@ -72,8 +70,8 @@ class Fold:
             if self._adding and len(self.record.events) > edits:
                 reserves = self._reserve(context)
         if context.content + context.reserved > context.room or not self.policy.budget.lending:
-            for edit in fallback.enforce(context):
-                editor.apply(fallback.NAME, edit)
+            for edit in trimming.enforce_budget(context):
+                editor.apply(trimming.FALLBACK, edit)
         if reserves:
             self._fill(editor, reserves)
 

@@ -13,15 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctxreplay.engine.as_recorded import follow_log
-from ctxreplay.engine.edits import Event, Note, Piece, State, Stay
+from ctxreplay.engine.edits import Event, Note, Piece, Record, State, Stay
 from ctxreplay.engine.index.cache import layout_of
+from ctxreplay.engine.index.session_index import Step
 from ctxreplay.engine.loop import Fold
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.prompt import Prompt
-from ctxreplay.engine.record import Record
 from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.services import OFFLINE, Services
-from ctxreplay.engine.step import Step
 from ctxreplay.model import Origin, Section, Session, spans
 
 Counts = NDArray[np.int64]

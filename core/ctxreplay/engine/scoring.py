@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxreplay.engine.index.session_index import Layout
+from ctxreplay.engine.index.session_index import Layout, Step
 from ctxreplay.engine.services import Services
-from ctxreplay.engine.step import Step
 from ctxreplay.model import Kind, spans
-from ctxreplay.text.bm25 import Positions, Scores
+from ctxreplay.model.arrays import Positions, Scores
 
 
 @dataclass(slots=True)
@@ -73,3 +73,23 @@ class Moment:
     def overlap_with_request(self, at: Positions) -> Scores:
         request = self.step.request
         return np.zeros(len(at)) if request is None else self.layout.lexicon.overlap(request, at)
+
+
+@dataclass(frozen=True)
+class Decay:
+    shape: Literal["steps", "exponential", "linear"]
+    unit: Literal["seconds", "turns"]
+    half_life: float
+    """The age at which the weight has first fallen to half or less."""
+    steps: tuple[tuple[float, float], ...] = ()
+    """For `steps`: the weight under each age, youngest first."""
+
+    def weights(self, ages: Scores) -> Scores:
+        if self.shape == "exponential":
+            return np.power(0.5, ages / self.half_life)
+        if self.shape == "linear":
+            return np.maximum(0, 1 - ages / (2 * self.half_life))
+        weights = np.zeros(len(ages))
+        for under, weight in reversed(self.steps):
+            weights[ages < under] = weight
+        return weights

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctxreplay.model import Block
+from ctxreplay.text.statements import Mention
 
 Embeddings = Literal["off", "local", "endpoint"]
 Vectors = NDArray[np.float32]
@@ -23,16 +24,6 @@ class Written(NamedTuple):
     """None for what the offline rules wrote."""
     input_tokens: int
     output_tokens: int
-
-
-class Mention(NamedTuple):
-    """One fact in a user's message."""
-
-    field: str
-    value: str
-    topic: str = ""
-    """What tells it from others of its field: a person's role, what a preference is about."""
-    confidence: float = 0.9
 
 
 class Summariser(Protocol):

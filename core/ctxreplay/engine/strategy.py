@@ -11,12 +11,11 @@ import numpy as np
 from pydantic import Field
 
 from ctxreplay.engine.config import Declared
-from ctxreplay.engine.decay import Decay
 from ctxreplay.engine.edits import Drop, Insert, Note, Piece, Restore, Rewrite, Where
-from ctxreplay.engine.scoring import Moment
-from ctxreplay.engine.step import Step
+from ctxreplay.engine.index.session_index import Step
+from ctxreplay.engine.scoring import Decay, Moment
 from ctxreplay.model import FIXED_KINDS, spans
-from ctxreplay.text.bm25 import Positions, Scores
+from ctxreplay.model.arrays import Positions, Scores
 
 if TYPE_CHECKING:
     from ctxreplay.engine.context import Context

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from ctxreplay.model import InputError, Kind, Spans, Turn, spans
 from ctxreplay.readers.builder import SessionBuilder
-from ctxreplay.readers.request_body import checked_body
 from ctxreplay.text.json_values import Object, dig, objects
 from ctxreplay.wire.message import SYSTEM_ROLES, TOOLS_ROLE, Message
+from ctxreplay.wire.openai_chat import checked_body
 from ctxreplay.wire.parts import read_message, read_tools
 
 

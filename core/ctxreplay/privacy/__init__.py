@@ -1,9 +1,17 @@
 """Personal data: masking it, handing it over and deleting it."""
 
-from ctxreplay.privacy.export_delete import Case, delete, export, find_case
+from ctxreplay.privacy.export_delete import (
+    Case,
+    delete,
+    expire,
+    export,
+    find_case,
+    overdue,
+    retention_days,
+    set_retention,
+)
 from ctxreplay.privacy.masking import Masker
-from ctxreplay.privacy.retention import expire, overdue, retention_days, set_retention
-from ctxreplay.privacy.typed import mask_fact
+from ctxreplay.privacy.placeholders import mask_fact
 from ctxreplay.text.safe_csv import safe_cell, safe_csv
 
 __all__ = [

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from ctxreplay.model import InputError
 from ctxreplay.privacy.masking import Masker
-from ctxreplay.privacy.typed import as_masked
+from ctxreplay.privacy.placeholders import as_masked
 from ctxreplay.readers import native
-from ctxreplay.store import Store, erasure, strays
+from ctxreplay.store import Store, erasure, otel_spans
 from ctxreplay.store.store import not_stored
+
+MAX_DAYS = 36_500
+_SETTING = "retention_days"
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,34 @@ def export(store: Store, case: Case, masker: Masker | None = None) -> Iterator[s
 def delete(store: Store, case: Case) -> None:
     """Once it returns, nothing of these sessions is in the store's files."""
     if case.user_ids:
-        strays.erase_of(store.database, case.user_ids)
+        otel_spans.erase_strays_of(store.database, case.user_ids)
     erasure.erase(store.database, case.ids)
     store.audit.record("delete", case.ids, f"by {case.scope}")
+
+
+def retention_days(store: Store) -> int | None:
+    days = store.settings.get(_SETTING)
+    return int(days) if days else None
+
+
+def set_retention(store: Store, days: int | None) -> None:
+    """None keeps sessions for good. Nothing is deleted until `expire`."""
+    if days is not None and not 1 <= days <= MAX_DAYS:
+        raise InputError(f"The retention period must be 1 to {MAX_DAYS:,} days.")
+    store.settings.set(_SETTING, (days and str(days)) or "")
+    store.audit.record("retention", (), f"{days} days" if days else "off")
+
+
+def overdue(store: Store, days: int | None) -> Case:
+    if days is None:
+        return Case("retention", ())
+    old = erasure.imported_before(store.database, datetime.now(UTC) - timedelta(days))
+    return Case("retention", erasure.with_descendants(store.database, old))
+
+
+def expire(store: Store) -> Case:
+    """Deletes what is past the store's retention period, if it has one."""
+    case = overdue(store, retention_days(store))
+    if case.ids:
+        delete(store, case)
+    return case

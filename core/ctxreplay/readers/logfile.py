@@ -2,11 +2,12 @@
 
 import json
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ctxreplay.model import InputError
+from ctxreplay.model import InputError, Session
 from ctxreplay.readers import limits
 from ctxreplay.readers.options import Choices, Understood
 from ctxreplay.text.encoding import GUESSED_ENCODING, SURROGATE, ZIP_MARK, decode
@@ -149,3 +150,11 @@ def _consecutive_values(text: str) -> list[Record]:
 def _after_space(text: str, at: int) -> int:
     space = _SPACE.match(text, at)
     return space.end() if space else at
+
+
+@dataclass(frozen=True)
+class Reader:
+    name: str
+    matches: Callable[[LogFile], bool]
+    """Judges by content, never by the file's name."""
+    read: Callable[[LogFile], Iterable[Session]]

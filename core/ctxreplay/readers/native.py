@@ -15,9 +15,9 @@ from pydantic import TypeAdapter, ValidationError
 from ctxreplay.model import Block, InputError, Kind, Session, Turn, spans
 from ctxreplay.model.errors import explain
 from ctxreplay.readers.builder import SessionBuilder
-from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.reader import Reader
-from ctxreplay.text.json_values import Object, as_count, as_time
+from ctxreplay.readers.logfile import LogFile, Reader
+from ctxreplay.text.json_values import Object, as_count
+from ctxreplay.text.times import as_time
 from ctxreplay.wire.message import TOOLS_ROLE, Message, Part
 
 NAME = "ctxreplay"

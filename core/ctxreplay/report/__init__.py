@@ -7,13 +7,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from ctxreplay.analysis.curves import CURVES
 from ctxreplay.analysis.forgetting import trace as tracing
 from ctxreplay.analysis.forgetting.chat import Chat
 from ctxreplay.analysis.forgetting.fixes import Fix, smallest_fixes
+from ctxreplay.analysis.forgetting.trace import Trace
 from ctxreplay.analysis.labels import settings
 from ctxreplay.analysis.needs.facts import Fact
-from ctxreplay.analysis.verdict import Trace
 from ctxreplay.charts.cache import cache_use
 from ctxreplay.charts.evictions import life_bars
 from ctxreplay.charts.placement import strip
@@ -25,7 +24,7 @@ from ctxreplay.run import Run
 from ctxreplay.text.phrases import opening
 from ctxreplay.views import sentences
 from ctxreplay.views.evictions import evictions_headline, lives
-from ctxreplay.views.placement import placement
+from ctxreplay.views.placement import CURVES, placement
 from ctxreplay.views.prompt import prompt_headline
 
 _TEMPLATES = Environment(

@@ -5,8 +5,12 @@ import zlib
 from contextlib import suppress
 
 import anyio
+from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
+from google.rpc.status_pb2 import Status
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import ClientDisconnect, HTTPConnection, Request
+from starlette.responses import JSONResponse, Response
 
 TRACE_BYTES = 64 << 20
 SMALL_BYTES = 64 << 10
@@ -28,6 +32,11 @@ async def read(request: Request, limit: int) -> bytes:
     except (TimeoutError, ClientDisconnect):
         raise HTTPException(408, f"The body did not arrive within {_SECONDS} seconds.") from None
     return body.getvalue()
+
+
+PROTOBUF, JSON = "application/x-protobuf", "application/json"
+CHALLENGE = {"www-authenticate": 'Bearer realm="ctxreplay"'}
+RETRY = {"retry-after": "2"}
 
 
 def unpack(body: bytes, encoding: str, limit: int) -> bytes:
@@ -52,3 +61,20 @@ def _check(size: int, limit: int) -> None:
     if size > limit:
         most = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
         raise HTTPException(413, f"The body holds more than {most}, which is the limit.")
+
+
+def media_type(request: HTTPConnection) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def reply(request: HTTPConnection, message: Message, status: int = 200) -> Response:
+    if media_type(request) == PROTOBUF:
+        return Response(message.SerializeToString(), status, media_type=PROTOBUF)
+    return JSONResponse(MessageToDict(message), status)
+
+
+def refusal(request: HTTPConnection, error: HTTPException) -> Response:
+    sentence = error.detail.encode(errors="replace").decode()
+    response = reply(request, Status(message=sentence), error.status_code)
+    response.headers.update(error.headers or {})
+    return response

@@ -12,7 +12,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from starlette.exceptions import HTTPException
 
 from ctxreplay.readers.traces import Span, flatten
-from ctxreplay.server.replies import PROTOBUF
+from ctxreplay.server.http import PROTOBUF
 from ctxreplay.text.encoding import SURROGATE
 from ctxreplay.text.json_values import Object, first
 

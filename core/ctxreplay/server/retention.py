@@ -9,7 +9,7 @@ import anyio
 
 from ctxreplay import privacy
 from ctxreplay.model import InputError
-from ctxreplay.store import Store, strays
+from ctxreplay.store import Store, otel_spans
 
 _SECONDS = 3600.0
 
@@ -35,6 +35,6 @@ def _expire(store: Store) -> None:
     yesterday = datetime.combine(datetime.now(UTC) - timedelta(days=1), time(), UTC)
     try:
         privacy.expire(store)
-        strays.erase_idle(store.database, yesterday)
+        otel_spans.erase_idle_strays(store.database, yesterday)
     except InputError as error:
         logging.getLogger("ctxreplay").error("The retention period was not applied. %s", error)

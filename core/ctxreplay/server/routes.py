@@ -1,22 +1,34 @@
 """`POST /api/v1/memory/export` and `/api/v1/memory/delete`."""
 
-from collections.abc import Iterator
+import logging
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache, partial
+from importlib.resources import files
 from typing import TypeVar
 
+import anyio
+import plotly
 from pydantic import BaseModel, ValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.responses import FileResponse, JSONResponse, Response, StreamingResponse
+from starlette.routing import Route
 
 from ctxreplay import privacy
 from ctxreplay.model import InputError
 from ctxreplay.model.errors import explain
-from ctxreplay.privacy.typed import as_masked
+from ctxreplay.privacy.placeholders import as_masked
 from ctxreplay.server import http
-from ctxreplay.server.replies import JSON, media_type
-from ctxreplay.store import Store, strays
+from ctxreplay.server.http import JSON, RETRY, media_type, refusal
+from ctxreplay.server.otlp import Traces
+from ctxreplay.server.settings import Settings
+from ctxreplay.store import Store, otel_spans
+from ctxreplay.store.growing import Size, sizes
+
+_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+SCRIPT_PATH = f"/assets/plotly-{plotly.__version__}.js"
 
 
 class _Whose(BaseModel, extra="forbid", strict=True):
@@ -32,6 +44,34 @@ class _Export(_Whose):
 
 
 _Asked = TypeVar("_Asked", bound=_Whose)
+
+
+def http_routes(settings: Settings) -> list[Route]:
+    store = Store(via="route")
+    return [
+        _route("POST", "/v1/traces", Traces(Store(via="traces"), settings).receive),
+        _route("POST", "/api/v1/memory/export", partial(export, store)),
+        _route("POST", "/api/v1/memory/delete", partial(delete, store)),
+        _route("GET", "/api/v1/sessions/size", partial(size, store)),
+        _route("GET", SCRIPT_PATH, script),
+    ]
+
+
+def _route(method: str, path: str, answer: Callable[[Request], Awaitable[Response]]) -> Route:
+    """It takes every method: one that it left would get Streamlit's page, and a 200."""
+
+    async def endpoint(request: Request) -> Response:
+        try:
+            if request.method != method:
+                raise HTTPException(405, f"Use {method}.", {"allow": method})
+            return await answer(request)
+        except HTTPException as error:
+            return refusal(request, error)
+        except InputError as error:  # the store is locked, full or damaged
+            logging.getLogger("ctxreplay").error("%s failed. %s", path, error)
+            return refusal(request, HTTPException(503, str(error), RETRY))
+
+    return Route(path, endpoint, methods=_METHODS)
 
 
 async def export(store: Store, request: Request) -> Response:
@@ -54,8 +94,8 @@ def _export(store: Store, asked: _Export) -> Iterator[str]:
 
 def _delete(store: Store, asked: _Whose) -> tuple[str, ...]:
     if user := asked.user_id:
-        strays.erase_of(
-            store.database, [user, as_masked(store, user, strays.users(store.database))]
+        otel_spans.erase_strays_of(
+            store.database, [user, as_masked(store, user, otel_spans.stray_users(store.database))]
         )
     privacy.delete(store, case := _case(store, asked))
     return case.ids
@@ -88,3 +128,23 @@ def _refused_as(status: int) -> Iterator[None]:
         if error.__cause__:
             raise
         raise HTTPException(status, str(error)) from None
+
+
+async def size(store: Store, request: Request) -> Response:
+    known = await anyio.to_thread.run_sync(_sizes, store, store.database.stamp)
+    if found := known.get(request.query_params.get("session", "")):
+        return JSONResponse(found._asdict())
+    raise HTTPException(404, "No stored session has that id.")
+
+
+@lru_cache(maxsize=1)
+def _sizes(store: Store, stamp: object) -> dict[str, Size]:
+    """However many screens ask, the store is read once for each change."""
+    return sizes(store.database)
+
+
+async def script(_: Request) -> Response:
+    # Packing it for each request would take longer than sending it.
+    headers = {"cache-control": "private, max-age=31536000", "content-encoding": "identity"}
+    file = str(files(plotly) / "package_data" / "plotly.min.js")
+    return FileResponse(file, headers=headers, media_type="text/javascript")

@@ -13,8 +13,7 @@ import duckdb
 import platformdirs
 
 from ctxreplay.model import InputError
-from ctxreplay.store import connections, files
-from ctxreplay.store.connections import Connection
+from ctxreplay.store import files
 from ctxreplay.store.migrations import MIGRATIONS
 
 _FULL = re.compile("No space left|File too large|quota exceeded|not enough space")
@@ -22,6 +21,16 @@ _DAMAGED = re.compile("Corrupt |Serialization Error|Could not read enough bytes"
 _LOCK_WAIT_SECONDS = 60
 DRAFT = '"ctxreplay/draft"'
 """DuckDB names a database after its file, and no file can have this name."""
+Connection = duckdb.DuckDBPyConnection
+_CONFIG: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "default_block_size": 32_768,  # each column takes at least a block; the default is 256 KB
+    # Only on closing. A commit whose checkpoint fills the disk raises, although it took effect.
+    "checkpoint_threshold": "1TB",
+}
+_idle: list[Connection] = []
+"""Starting DuckDB takes ten times as long as attaching a file, so readers leave it running."""
 
 
 def default_path() -> Path:
@@ -89,13 +98,13 @@ class Database:
                 connection.execute("CHECKPOINT")  # the log must not outlive its file
                 ((name,),) = connection.execute("SELECT current_database()").fetchall()
                 source = name.replace('"', '""')
-                connection.execute(f"ATTACH {connections.quoted(draft)} AS {DRAFT}")
+                connection.execute(f"ATTACH {_quoted(draft)} AS {DRAFT}")
                 connection.execute(f'COPY FROM DATABASE "{source}" TO {DRAFT} (SCHEMA)')
                 yield connection
                 connection.execute(f"CHECKPOINT {DRAFT}")
 
     def _create(self) -> None:
-        with files.successor(self.path) as draft, connections.writer(draft) as new:
+        with files.successor(self.path) as draft, _writer(draft) as new:
             new.begin()
             new.execute("CREATE TABLE migrations (version BIGINT, name VARCHAR)")
             _migrate(new, 0)
@@ -119,7 +128,7 @@ class Database:
         deadline = time.monotonic() + _LOCK_WAIT_SECONDS
         while True:
             try:
-                return connections.reader(self.path) if read_only else connections.writer(self.path)
+                return _reader(self.path) if read_only else _writer(self.path)
             except duckdb.IOException as error:
                 is_locked = "lock" in str(error).split() or "another process" in str(error)
                 if not is_locked or time.monotonic() > deadline:
@@ -165,3 +174,34 @@ def _migrate(connection: Connection, version: int) -> None:
     for number, (name, statements) in enumerate(MIGRATIONS[version:], version + 1):
         connection.execute(statements)
         connection.execute("INSERT INTO migrations VALUES (?, ?)", [number, name])
+
+
+def _writer(path: Path) -> Connection:
+    return duckdb.connect(path, config=_CONFIG)
+
+
+def _reader(path: Path) -> AbstractContextManager[Connection]:
+    """The file is open from this call until the end of the `with` block, and no longer."""
+    # With no folder to spill to, no text can be left in the working directory.
+    connection = _idle.pop() if _idle else duckdb.connect(config=_CONFIG | {"temp_directory": ""})
+    try:
+        connection.execute(f"ATTACH {_quoted(path)} AS store (READ_ONLY); USE store")
+    except BaseException:
+        connection.close()
+        raise
+    return _detaching(connection)
+
+
+def _quoted(path: Path) -> str:
+    return "'" + str(path).replace("'", "''") + "'"
+
+
+@contextmanager
+def _detaching(connection: Connection) -> Iterator[Connection]:
+    try:
+        yield connection
+        connection.execute("USE memory; DETACH store")
+    except BaseException:
+        connection.close()  # a damaged file can leave DuckDB unusable
+        raise
+    _idle.append(connection)

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from ctxreplay.store import rows
-from ctxreplay.store.connections import Connection
-from ctxreplay.store.database import DRAFT, Database
+from ctxreplay.store.database import DRAFT, Connection, Database
 
 _STAYS = "NOT IN (SELECT id FROM doomed)"
 _IS_USED = f"hash IN (SELECT text FROM {DRAFT}.blocks UNION SELECT data FROM {DRAFT}.blocks)"

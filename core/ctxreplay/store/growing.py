@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 from ctxreplay.model import Session
 from ctxreplay.store import rows
-from ctxreplay.store.connections import Connection
-from ctxreplay.store.database import Database
+from ctxreplay.store.database import Connection, Database
 from ctxreplay.store.erasure import table_names
 from ctxreplay.store.importing import Batch, Imported
 from ctxreplay.store.listing import Listing

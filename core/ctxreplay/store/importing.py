@@ -1,14 +1,15 @@
 """Writing one file's sessions: each is new, a longer version of a stored one, or held already."""
 
+import hashlib
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
 from typing import Literal
 
-from ctxreplay.model import Session
-from ctxreplay.store import rows, versions
-from ctxreplay.store.connections import Connection
+from ctxreplay.model import Block, Session
+from ctxreplay.store import rows
+from ctxreplay.store.database import Connection
 from ctxreplay.store.listing import Listing
 
 Outcome = Literal["added", "replaced", "unchanged"]
@@ -31,8 +32,8 @@ class Batch:
         # An export has the id in the store where a log has its own.
         query = """SELECT * FROM (SELECT unnest([log_id, id]) AS name, digest, id FROM sessions)
                    WHERE name IN (SELECT unnest(?))"""
-        for log_id, digest, id in connection.execute(query, [log_ids]).fetchall():
-            self._namesakes[log_id][digest] = id
+        for log_id, held, id in connection.execute(query, [log_ids]).fetchall():
+            self._namesakes[log_id][held] = id
         self._pending: dict[str, tuple[Session, rows.Row]] = {}
         self._placed: dict[str, str] = {}
 
@@ -42,9 +43,9 @@ class Batch:
         return imported
 
     def _place(self, session: Session, listing: Listing) -> Imported:
-        digest, namesakes = versions.digest(session), self._namesakes[session.id]
-        if digest in namesakes:
-            return Imported(namesakes[digest], "unchanged")
+        own, namesakes = digest(session), self._namesakes[session.id]
+        if own in namesakes:
+            return Imported(namesakes[own], "unchanged")
         imported = self._version_of(session, list(namesakes.values()))
         if imported is None:
             ids = (session.id if n == 1 else f"{session.id}~{n}" for n in count(1))
@@ -53,7 +54,7 @@ class Batch:
             self._taken.add(imported.id)
             stored = replace(session, id=imported.id)
             row = vars(listing) | rows.session_row(stored)
-            row |= {"log_id": session.id, "digest": digest}
+            row |= {"log_id": session.id, "digest": own}
             self._pending[imported.id] = (
                 stored,
                 row | {"started": rows.stored_time(listing.started)},
@@ -63,9 +64,9 @@ class Batch:
     def _version_of(self, session: Session, ids: list[str]) -> Imported | None:
         for id in ids:
             held = None if id in self._pending else rows.load_session(self._connection, id)
-            if held and versions.goes_on_from(session, held):
+            if held and _goes_on_from(session, held):
                 return Imported(id, "replaced")
-            if held and versions.goes_on_from(held, session):
+            if held and _goes_on_from(held, session):
                 return Imported(id, "unchanged")
         return None
 
@@ -92,3 +93,36 @@ class Batch:
             if text in texts
         ]
         rows.insert(connection, "token_counts", counted, key=["hash", "tokenizer"])
+
+
+def digest(session: Session) -> str:
+    """Equal for the same session, whichever file it came in and wherever in it."""
+    facts = (
+        session.title,
+        session.user_id,
+        session.tags,
+        session.model,
+        session.window,
+        session.turns,
+    )
+    content = [_content(block) for block in session.blocks]
+    return hashlib.blake2b(repr((facts, content)).encode(), digest_size=16).hexdigest()
+
+
+def _goes_on_from(later: Session, earlier: Session) -> bool:
+    """Whether `later` holds all that `earlier` does, as a log does when it has grown."""
+    if later.user_id != earlier.user_id or not set(earlier.tags) <= set(later.tags):
+        return False
+    # The last reply may have been half written, and what follows it may still change places.
+    settled = max((stop for _, stop in earlier.turns[-1].prompt), default=0)
+    old, new = ([_content(block) for block in s.blocks] for s in (earlier, later))
+    if old[:settled] != new[:settled] or not set(old[settled:]) <= set(new[settled:]):
+        return False
+    return len(later.turns) >= len(earlier.turns) and all(
+        not one.usage or (other.usage and one.usage.prompt_tokens == other.usage.prompt_tokens)
+        for one, other in zip(earlier.turns, later.turns, strict=False)
+    )
+
+
+def _content(block: Block) -> tuple[object, ...]:
+    return block.kind, block.text, block.data, block.tool, block.time

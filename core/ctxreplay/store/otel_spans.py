@@ -9,8 +9,8 @@ from pydantic import TypeAdapter
 from ctxreplay.model import InputError, Session
 from ctxreplay.readers.traces import Span, read_spans, session_ids
 from ctxreplay.readers.traces.attributes import new_step
-from ctxreplay.store import rows, versions
-from ctxreplay.store.connections import Connection
+from ctxreplay.store import erasure, importing, rows
+from ctxreplay.store.database import Connection, Database
 from ctxreplay.store.growing import Growth, Version
 from ctxreplay.store.store import Store
 
@@ -18,6 +18,8 @@ _SPAN = TypeAdapter(Span)
 _RELATED = """FROM spans WHERE conversation IN (
     SELECT unnest($2) UNION SELECT conversation FROM spans WHERE trace_id IN (SELECT unnest($1))
 )"""
+_DOOMED = ""
+"""Erasure goes by session, and no session has this id."""
 
 
 def add_spans(store: Store, spans: Sequence[Span]) -> Counter[str]:
@@ -87,7 +89,7 @@ def _label(
     connection: Connection, conversations: dict[str, str], stored: dict[str, tuple[str, Session]]
 ) -> None:
     """Gives each span its conversation and its session, by which it is found and deleted."""
-    labels = {name: (id, versions.digest(session)) for name, (id, session) in stored.items()}
+    labels = {name: (id, importing.digest(session)) for name, (id, session) in stored.items()}
     table = [
         (trace, name, *labels.get(name, (None, None))) for trace, name in conversations.items()
     ]
@@ -108,3 +110,25 @@ def _is_readable(span: Span) -> bool:
     except InputError:
         return False
     return True
+
+
+def stray_users(database: Database) -> list[str]:
+    query = "SELECT DISTINCT user_id FROM spans WHERE session IS NULL AND user_id IS NOT NULL"
+    return [user for (user,) in database.rows(query)]
+
+
+def erase_strays_of(database: Database, stray_users: Sequence[str]) -> None:
+    _erase_strays(database, "bool_or(list_contains(?, user_id))", list(stray_users))
+
+
+def erase_idle_strays(database: Database, since: datetime) -> None:
+    _erase_strays(database, "max(received) < ?", rows.stored_time(since))
+
+
+def _erase_strays(database: Database, condition: str, value: object) -> None:
+    chosen = f"""coalesce(session, '{_DOOMED}') = '{_DOOMED}' AND conversation IN
+                 (SELECT conversation FROM spans GROUP BY conversation HAVING {condition})"""
+    if database.rows(f"SELECT 1 FROM spans WHERE {chosen} LIMIT 1", [value]):
+        with database.writing() as connection:
+            connection.execute(f"UPDATE spans SET session = '{_DOOMED}' WHERE {chosen}", [value])
+        erasure.erase(database, [_DOOMED])

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from ctxreplay.model import Block, Compaction, Kind, Origin, Session, Turn, Usage
-from ctxreplay.store.connections import Connection
+from ctxreplay.store.database import Connection
 
 Row = dict[str, Any]
 

@@ -14,8 +14,7 @@ from ctxreplay.store.database import Database
 from ctxreplay.store.importing import Batch, Imported
 from ctxreplay.store.listing import Listing
 from ctxreplay.store.session_stats import Surveys
-from ctxreplay.store.settings import Settings
-from ctxreplay.store.side_tables import Marks, ModelResults, SavedPolicies
+from ctxreplay.store.side_tables import Marks, ModelResults, SavedPolicies, Settings
 from ctxreplay.tokens.counter import TokenCounter
 from ctxreplay.tokens.sizes import Sizes, measure
 

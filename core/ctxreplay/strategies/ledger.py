@@ -7,7 +7,7 @@ from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Insert, Note
 from ctxreplay.engine.strategy import Adding, Placing
 from ctxreplay.model import Kind
-from ctxreplay.strategies.memory.values import labelled
+from ctxreplay.text.literals import labelled
 
 _HEADING = "[Exact values from earlier in this conversation]"
 _SOURCES = (Kind.USER, Kind.TOOL_RESULT, Kind.DOCUMENT)

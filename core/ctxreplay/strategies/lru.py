@@ -6,7 +6,7 @@ from ctxreplay.engine.edits import Drop
 from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.strategy import Factors, Trimming
 from ctxreplay.engine.trimming import drop_lowest
-from ctxreplay.text.bm25 import Positions
+from ctxreplay.model.arrays import Positions
 
 
 class LeastRecentlyUsed(Trimming):

@@ -6,14 +6,13 @@ import numpy as np
 from pydantic import Field
 
 from ctxreplay.engine.context import Context
-from ctxreplay.engine.decay import Decay
 from ctxreplay.engine.edits import Drop
-from ctxreplay.engine.scoring import Moment
-from ctxreplay.engine.step import Step
+from ctxreplay.engine.index.session_index import Step
+from ctxreplay.engine.scoring import Decay, Moment
 from ctxreplay.engine.strategy import Factors, Trimming
 from ctxreplay.engine.trimming import drop_lowest
 from ctxreplay.model import Kind
-from ctxreplay.text.bm25 import Positions
+from ctxreplay.model.arrays import Positions
 
 Points = Annotated[float, Field(ge=0, le=100)]
 Age = Annotated[float, Field(gt=0)]

@@ -11,7 +11,7 @@ from ctxreplay.engine.edits import Piece, Rewrite
 from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.strategy import Factors, Strategy
 from ctxreplay.model import Kind
-from ctxreplay.text.bm25 import Positions
+from ctxreplay.model.arrays import Positions
 from ctxreplay.text.shorten import head_and_tail, remark
 
 _MIN_KEYS = 24

@@ -8,15 +8,15 @@ from pydantic import Field
 
 from ctxreplay.engine.additions import message_tokens, restored_tokens
 from ctxreplay.engine.context import Context
-from ctxreplay.engine.decay import Decay
 from ctxreplay.engine.edits import Insert, Note, Restore, State
-from ctxreplay.engine.scoring import Moment
+from ctxreplay.engine.scoring import Decay, Moment
 from ctxreplay.engine.strategy import Factors, MaxTokens, Placing
 from ctxreplay.model import Block
+from ctxreplay.model.arrays import Positions
 from ctxreplay.strategies.memory.across_sessions import AcrossSessions
 from ctxreplay.strategies.memory.matching import Shelf, own_shelf, similarities
 from ctxreplay.strategies.relevance import UseEmbeddings
-from ctxreplay.text.bm25 import Index, Positions
+from ctxreplay.text.bm25 import Index
 
 RESTORED = "restored"
 _NOTED = 30

@@ -9,7 +9,7 @@ from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.services import Embeddings
 from ctxreplay.engine.strategy import Factors, Trimming
 from ctxreplay.engine.trimming import drop_lowest
-from ctxreplay.text.bm25 import Positions
+from ctxreplay.model.arrays import Positions
 
 UseEmbeddings = Annotated[
     Embeddings,

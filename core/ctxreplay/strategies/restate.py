@@ -10,8 +10,8 @@ from ctxreplay.engine.incremental_scores import current_scores
 from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.strategy import Adding, Factors, MaxTokens, positions
 from ctxreplay.model import Kind
+from ctxreplay.model.arrays import Positions
 from ctxreplay.strategies.priority import Priority
-from ctxreplay.text.bm25 import Positions
 
 _PRIORITY = Priority()
 _WORTH_REPEATING = (Kind.USER, Kind.DOCUMENT, Kind.TOOL_RESULT)

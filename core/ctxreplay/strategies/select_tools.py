@@ -10,7 +10,7 @@ from ctxreplay.engine.edits import Drop, Piece, Restore, Rewrite, State
 from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.strategy import Factors, Strategy, positions, scores
 from ctxreplay.model import Block, Kind, spans
-from ctxreplay.text.bm25 import Positions
+from ctxreplay.model.arrays import Positions
 from ctxreplay.text.json_values import as_text, dig, unpacked
 from ctxreplay.text.phrases import excerpt
 

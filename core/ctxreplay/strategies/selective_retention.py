@@ -12,7 +12,7 @@ from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.strategy import Factors, Trimming, TrimTo
 from ctxreplay.engine.trimming import drop_lowest, victims
 from ctxreplay.model import Kind
-from ctxreplay.text.bm25 import Positions
+from ctxreplay.model.arrays import Positions
 from ctxreplay.text.statements import states_fact, states_preference
 
 _RULES = {

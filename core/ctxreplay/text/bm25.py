@@ -7,13 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ctxreplay.model import Block, Kind, Spans
+from ctxreplay.model.arrays import Positions, Scores
 from ctxreplay.text.literals import words
-
-Positions = NDArray[np.int64]
-Scores = NDArray[np.float64]
 
 _SEARCHED = (Kind.USER, Kind.ASSISTANT, Kind.TOOL_RESULT, Kind.DOCUMENT)
 _K1, _B = 1.2, 0.75

@@ -1,8 +1,10 @@
 """The exact values and the content words of a text."""
 
+import builtins
 import re
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import chain
 
@@ -34,6 +36,27 @@ _STOP_WORDS = frozenset(
 )
 _REMEMBERED, _REMEMBERED_CHARS = 200_000, 100
 _stemmers = threading.local()  # a stemmer must not be shared between threads
+_FILE_TYPES = frozenset(
+    """c cc cfg conf cpp cs css csv db docx env gif go h html ini ipynb java jpg js json jsonl jsx
+    kt lock log md mjs pdf php png proto py rb rs rst scss sh sql svg swift tf toml ts tsx txt vue
+    xlsx xml yaml yml zip com org net io dev""".split()  # noqa: SIM905
+)
+_CONVENTIONAL = re.compile(
+    r"""__\w+__(\.py)? | assert[A-Z]\w+ | set[Uu]p\w* | tearDown\w* | \w+(Error|Exception|Warning)
+      | (readme|claude|agents|changelog|license|contributing)\.md
+      | (setup|manage|conftest|main|index|settings|models|tests?|utils|urls|views)\.(py|go|js|ts)
+      | (package|tsconfig)\.json | pyproject\.toml | requirements\.txt | go\.(mod|sum)
+      | node_modules | dev/null | github\.com | example\.com | origin/\w+
+      | (snake|camel|pascal|kebab)[-_]?case | (a-z|a-f|0-9)+ | \d\d\.\d+z | [\W_]+
+      | [a-z]+[-/][a-z-]+ | [a-z_]+\+\d
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_DOTTED = re.compile(r"[A-Za-z_][\w.]*\.(\w+)")
+_LOOK_BACK_CHARS = 60
+_LEAD_WORDS = 4
+_BREAK = re.compile(r"\\[nrt]|[\n,;{}\[\]()|]|[.!?]\s")
+_LEAD_WORD = re.compile(r"(?<![\w./@+-])[^\W\d][^\W\d]*(?![\w/@+-]|\.\w)")
 
 
 def literals(text: str) -> tuple[str, ...]:
@@ -109,3 +132,33 @@ class _ByChunk(dict[str, tuple[str, ...]]):
 
 
 _literals_of, _words_of = _ByChunk(_literals), _ByChunk(_words)
+
+
+def is_telling(value: str) -> bool:
+    """False for what any model knows: a language's own names, and conventional file names."""
+    if _CONVENTIONAL.fullmatch(value) or hasattr(builtins, value):
+        return False
+    if dotted := _DOTTED.fullmatch(value):
+        is_library = value.partition(".")[0] in sys.stdlib_module_names
+        is_own_name = bool(re.search(r"\w_\w|[a-z][A-Z][a-z]+[A-Z]|\d", dotted[1]))
+        return dotted[1] in _FILE_TYPES or (is_own_name and not is_library)
+    return True
+
+
+def labelled(text: str, literals: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each literal with a phrase such as "order number is A-1187" or "user_id mia_3668".
+
+    The literals come in the text's order. One that is part of the one before shares its phrase.
+    """
+    at, previous = 0, ""
+    for literal in literals:
+        if previous.endswith(f"/{literal}"):
+            continue
+        found = text.find(literal, at)
+        at, previous = found if found >= 0 else max(0, text.find(literal)), literal
+        before = text[max(0, at - _LOOK_BACK_CHARS) : at]
+        clauses = _BREAK.split(before.rstrip("\"'[ "))
+        # A window that opens in mid-word must not contribute half of it.
+        cut = 1 if len(clauses) == 1 and at > _LOOK_BACK_CHARS else 0
+        lead = _LEAD_WORD.findall(clauses[-1])[cut:][-_LEAD_WORDS:]
+        yield literal, " ".join([*lead, literal])

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
+from typing import NamedTuple
 
-from ctxreplay.engine.services import Mention
 from ctxreplay.text.literals import words
 
 CORRECTION = "correction"
@@ -133,6 +133,16 @@ _ABOUT_SELF = re.compile(
     re.IGNORECASE,
 )
 _INSTRUCTS = re.compile(r"\b(?:always|never|please (?:don['’]t|do not|only))\b", re.IGNORECASE)
+
+
+class Mention(NamedTuple):
+    """One fact in a user's message."""
+
+    field: str
+    value: str
+    topic: str = ""
+    """What tells it from others of its field: a person's role, what a preference is about."""
+    confidence: float = 0.9
 
 
 def sentences(text: str) -> list[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxreplay.tuning.score_table import Score, Scores
+from ctxreplay.tuning.scoring import Score, Scores
 
 BASELINE = 0
 _LEAST_SAVING = 0.02

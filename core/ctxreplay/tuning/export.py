@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ctxreplay.privacy import safe_csv
 from ctxreplay.tuning.result import Tuning
-from ctxreplay.tuning.score_table import Score
+from ctxreplay.tuning.scoring import Score
 
 
 def exported(tuning: Tuning, format: Literal["csv", "parquet"]) -> bytes:

@@ -14,7 +14,7 @@ from ctxreplay.text.phrases import counted, dollars
 from ctxreplay.tuning import cross_validation
 from ctxreplay.tuning.candidates import keeps_verbatim
 from ctxreplay.tuning.cross_validation import BASELINE, HeldOut
-from ctxreplay.tuning.score_table import Score, Scores
+from ctxreplay.tuning.scoring import Score, Scores
 
 _ENOUGH_SESSIONS = 3
 

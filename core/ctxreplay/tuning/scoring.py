@@ -1,10 +1,12 @@
-"""Scoring one session under many policies. This is the work that is handed to other processes."""
+"""A search's raw figures: an array by session, by policy and by `Score`."""
 
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ctxreplay.analysis.cost import Cost
 from ctxreplay.analysis.needs.detect import find_needs
@@ -22,11 +24,31 @@ from ctxreplay.strategies.sliding_window import SlidingWindow
 from ctxreplay.strategies.summary import Round, Summary
 from ctxreplay.tokens.calibration import Basis
 from ctxreplay.tokens.tokenizer import tokenizer
-from ctxreplay.tuning.score_table import Scores
 
+Scores = NDArray[np.float64]
 _WAITING = (SlidingWindow, Priority, LeastRecentlyUsed, ClearToolResults)
 """Strategies that do nothing before their trigger."""
 _UNTOUCHED: Hashable = (frozenset(), ())
+
+
+class Score(IntEnum):
+    DOLLARS = 0
+    """NaN without a known price."""
+    WEIGHTED_TOKENS = 1
+    PROMPT_TOKENS = 2
+    CACHED_TOKENS = 3
+    NEEDS = 4
+    NEEDS_MET = 5
+    NEEDS_VERBATIM = 6
+    MUST_KEEP_LOST = 7
+    OVERFLOWS = 8
+    OVER_WINDOW = 9
+    """Turns larger than the user's window, or else than the model's."""
+    PEAK_TOKENS = 10
+    FIXED_TOKENS = 11
+    IS_ESTIMATED = 12
+    LACKS_TOOLS = 13
+    """It calls tools whose definitions are neither logged, billed nor supplied."""
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,7 @@ from ctxreplay.model import InputError, Session
 from ctxreplay.policies.files import preset
 from ctxreplay.tuning.candidates import candidates, rooms_for
 from ctxreplay.tuning.result import Tuning
-from ctxreplay.tuning.score_table import Scores
-from ctxreplay.tuning.scoring import Terms, peak_room
+from ctxreplay.tuning.scoring import Scores, Terms, peak_room
 from ctxreplay.tuning.workers import Workers, sweep
 
 _SAMPLED = 50

@@ -11,10 +11,9 @@ import loky
 
 from ctxreplay.engine.policy import Policy
 from ctxreplay.model import InputError, Session
-from ctxreplay.store.versions import digest
+from ctxreplay.store.importing import digest
 from ctxreplay.tokens.tokenizer import tokenizer
-from ctxreplay.tuning.score_table import Scores
-from ctxreplay.tuning.scoring import Terms, score
+from ctxreplay.tuning.scoring import Scores, Terms, score
 
 IDLE_SECONDS = 30
 """Local workers wait this long for another sweep before they end."""

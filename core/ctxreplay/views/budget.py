@@ -1,11 +1,13 @@
 """What eats the window: a prompt's tokens by section, then by tool, then by file or command."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ctxreplay.analysis.labels import gist, short_subject, subject
+from ctxreplay.engine.budget import ROOM_SECTIONS, rounded_shares
 from ctxreplay.engine.edits import Piece
 from ctxreplay.engine.prompt import Prompt
+from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Block, Kind, Section
 
 UNLOGGED, FRAMING = "unlogged", "request framing"
@@ -74,3 +76,54 @@ def breakdown_headline(whole: Part, turn: int) -> str:
         tool = top.ranked()[0]
         sentence += f", of which {tool.tokens:,} come from {tool.name}"
     return sentence + "."
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """One share of the room at one turn, in tokens."""
+
+    name: str
+    band: Section
+    allocated: int
+    used: int
+    binds: bool
+    """Whether its sections would ever outgrow it if nothing left the prompt."""
+
+
+def room_at(replay: Replay, turn: int) -> int | None:
+    if replay.limits is None:
+        return None
+    fixed = max(int(replay.fixed[turn - 1]), replay.policy.budget.system_reserve)
+    return max(0, int(replay.limits[turn - 1]) - fixed)
+
+
+def demand(replay: Replay, untrimmed: Replay) -> dict[Section, int]:
+    """The most that each section asks for. Those that stay empty are left out."""
+    peaks = {s: int(max(r.sections[s].max() for r in (replay, untrimmed))) for s in ROOM_SECTIONS}
+    return {section: peak for section, peak in peaks.items() if peak}
+
+
+def allowances(replay: Replay, untrimmed: Replay, turn: int) -> list[Allowance]:
+    room, asked = room_at(replay, turn) or 0, demand(replay, untrimmed)
+    found = []
+    for pool in replay.policy.budget.pools():
+        if sections := [section for section in pool.sections if section in asked]:
+            allocated = round(pool.share * room)
+            found.append(
+                Allowance(
+                    name=" + ".join(section.replace("_", " ") for section in sections),
+                    band=max(sections, key=asked.__getitem__),
+                    allocated=allocated,
+                    used=sum(int(replay.sections[section][turn - 1]) for section in sections),
+                    binds=sum(asked[section] for section in sections) > allocated,
+                )
+            )
+    return found
+
+
+def proportional(asked: Mapping[Section, int], room: int) -> dict[str, float]:
+    """A first allocation: the goal gets what it needs, and the others share the rest by demand."""
+    goal = min(0.5, asked.get(Section.GOAL, 0) / max(1, room) + 0.001)
+    others = {section: peak for section, peak in asked.items() if section is not Section.GOAL}
+    shares = {s.value: (1 - goal) * peak / sum(others.values()) for s, peak in others.items()}
+    return rounded_shares(({"goal": goal} if Section.GOAL in asked else {}) | shares)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ctxreplay.analysis.labels import subject
-from ctxreplay.analysis.telling import is_telling
+from ctxreplay.engine.index.session_index import Step
 from ctxreplay.engine.replay import Replay
-from ctxreplay.engine.step import Step
 from ctxreplay.model import FIXED_KINDS, Block, Kind, spans
+from ctxreplay.text.literals import is_telling
 from ctxreplay.text.phrases import counted, excerpt
 
 _MAX_LOSSES = 10

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctxreplay.analysis.labels import block_name
-from ctxreplay.engine.decay import Decay
 from ctxreplay.engine.replay import Replay
+from ctxreplay.engine.scoring import Decay
 from ctxreplay.engine.strategy import Strategy, positions, scores
 from ctxreplay.model import FIXED_KINDS, Kind, Section, spans
 from ctxreplay.strategies.recall import decay_at

@@ -3,7 +3,6 @@
 from typing import Any
 
 from ctxreplay.model import Kind
-from ctxreplay.readers.traces.billing import langchain_usage
 from ctxreplay.text.json_values import (
     Object,
     as_list,
@@ -18,6 +17,7 @@ from ctxreplay.text.json_values import (
 from ctxreplay.wire import gemini, responses
 from ctxreplay.wire.message import Message, Part
 from ctxreplay.wire.parts import read_message, read_role
+from ctxreplay.wire.usage import langchain_usage
 
 _LANGCHAIN_ROLES = ("human", "ai", "system", "tool", "function", "chat")
 _CALLS = ("tool_call", "tool-call", "server_tool_call", "function_call", "invalid_tool_call")

@@ -5,16 +5,8 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from ctxreplay.model import Kind
-from ctxreplay.text.json_values import (
-    Object,
-    as_name,
-    as_object,
-    as_text,
-    as_time,
-    dig,
-    first,
-    objects,
-)
+from ctxreplay.text.json_values import Object, as_name, as_object, as_text, dig, first, objects
+from ctxreplay.text.times import as_time
 from ctxreplay.wire.media import media_part
 from ctxreplay.wire.message import Message, Part, with_tools
 from ctxreplay.wire.parts import call_part, read_role, read_tools, text_parts

@@ -1,13 +1,49 @@
 """Blocks as an OpenAI Chat Completions request."""
 
+import json
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from ctxreplay.model import Block, Kind
-from ctxreplay.text.json_values import Object, as_object, unpacked
+from pydantic import BaseModel
 
+from ctxreplay.model import Block, InputError, Kind
+from ctxreplay.text.json_values import Object, as_list, as_name, as_object, dig, first, unpacked
+from ctxreplay.text.times import as_time
+from ctxreplay.wire.message import Message, Part, with_tools
+from ctxreplay.wire.parts import is_message, read_message, read_messages, read_tools
+from ctxreplay.wire.usage import read_usage
+
+_HISTORY_KEYS = ("messages", "traj", "history", "conversation", "trajectory")
 _ROLES = ("system", "developer", "user", "assistant")
+_ACCEPTED_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_JSON_NAMES: dict[type, str] = {str: "a string", list: "a list", dict: "an object"}
+
+
+def history_key(request: Object) -> str | None:
+    held = (key for key in _HISTORY_KEYS if any(map(is_message, as_list(request.get(key))[::-1])))
+    return next(held, None)
+
+
+def read_request(request: Object, place: str, notes: list[str]) -> list[Message]:
+    key = history_key(request) or "messages"
+    messages = read_messages(request.get(key), place + key, notes)
+    system = as_name(first(request, "system", "system_prompt"))
+    if system and messages and messages[0].role != "system":
+        messages.insert(0, Message("system", [Part(Kind.SYSTEM, system)], source="system"))
+    tools = first(request, "tools", "functions") or dig(request, "kwargs", "tools")
+    return with_tools(messages, read_tools(tools))
+
+
+def read_response(response: Object, place: str) -> Message:
+    raw = as_object(dig(response, "choices", 0, "message"))
+    raw = raw or (response if is_message(response) else {})
+    reply = read_message(raw | {"role": "assistant"}, place) if raw else Message("assistant")
+    reply.time = as_time(response.get("created"))
+    reply.model = as_name(response.get("model"))
+    reply.usage = read_usage(response.get("usage"))
+    reply.response_id = as_name(response.get("id"))
+    return reply
 
 
 def sendable(request: dict[str, Any], model: str | None) -> dict[str, Any]:
@@ -79,3 +115,53 @@ def _part(block: Block, role: str) -> Object:
 def _tool(block: Block) -> Object:
     schema = as_object(unpacked(block.text)) or {"name": block.tool, "description": block.text}
     return schema if "type" in schema else {"type": "function", "function": schema}
+
+
+def checked_body(request: object) -> Object:
+    """Readers pass over what they cannot read, which here would be lost without a word."""
+    if not isinstance(request, Mapping):
+        raise InputError(f'it must be an object with "messages", not {type(request).__name__}')
+    fields = ("model", "messages", "system", "tools", "functions", "tool_choice", "response_format")
+    try:
+        text = json.dumps({key: request.get(key) for key in fields}, default=_dumped)
+        body: Object = json.loads(text)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"it is not JSON ({error})") from None
+    _expect(body["model"], "model", str)
+    _expect(body["system"], "system", str)
+    _expect(body["response_format"], "response_format", dict)
+    if dig(body, "response_format", "type") == "json_schema":
+        _require(body["response_format"].get("json_schema"), "response_format.json_schema", dict)
+    for key in ("messages", "tools", "functions"):
+        _expect_objects(body[key], key)
+    if not body["messages"]:
+        raise InputError("it has no messages")
+    for i, message in enumerate(body["messages"]):
+        if message.get("role") not in _ACCEPTED_ROLES:
+            raise InputError(f"messages[{i}].role must be one of {', '.join(_ACCEPTED_ROLES)}")
+        _expect(message.get("content"), f"messages[{i}].content", str, list)
+        _expect_objects(message.get("tool_calls"), f"messages[{i}].tool_calls")
+    return body
+
+
+def _dumped(value: object) -> object:
+    """Callers append the OpenAI client's own reply objects to their messages."""
+    if isinstance(value, BaseModel):
+        return value.model_dump(exclude_none=True)
+    raise TypeError(f"it holds {type(value).__name__}")
+
+
+def _require(value: object, place: str, *types: type) -> None:
+    if not isinstance(value, types):
+        raise InputError(f"{place} must be {' or '.join(_JSON_NAMES[one] for one in types)}")
+
+
+def _expect(value: object, place: str, *types: type) -> None:
+    if value is not None:
+        _require(value, place, *types)
+
+
+def _expect_objects(value: object, place: str) -> None:
+    _expect(value, place, list)
+    for i, item in enumerate(as_list(value)):
+        _require(item, f"{place}[{i}]", dict)

@@ -10,11 +10,11 @@ from ctxreplay.text.json_values import (
     as_name,
     as_object,
     as_text,
-    as_time,
     dig,
     first,
     objects,
 )
+from ctxreplay.text.times import as_time
 from ctxreplay.wire.media import media_part
 from ctxreplay.wire.message import Message, Part
 from ctxreplay.wire.usage import read_usage

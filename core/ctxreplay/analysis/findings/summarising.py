@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from ctxreplay.analysis.findings.finding import Evidence, Finding, Severity
 from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.analysis.summary_audit import audit_recorded, audit_round
-from ctxreplay.analysis.telling import is_telling
 from ctxreplay.engine.edits import State
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Kind, Section
 from ctxreplay.strategies.summary import Round, Stalled
+from ctxreplay.text.literals import is_telling
 from ctxreplay.text.phrases import listed
 
 _ID = re.compile(r"(?!\d{4}-\d\d-\d\d$).*\d.*")

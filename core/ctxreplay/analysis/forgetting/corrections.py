@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from ctxreplay.engine.services import Mention
 from ctxreplay.model import Block, Kind
 from ctxreplay.strategies.memory.profile import Profile
 from ctxreplay.text.literals import literals
-from ctxreplay.text.statements import FIELDS, mentions
+from ctxreplay.text.statements import FIELDS, Mention, mentions
 
 _MAX_CHARS = 2000
 """A longer message is pasted material, not something that the user states."""

@@ -5,18 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ctxreplay.analysis.allocation import reallocated
 from ctxreplay.analysis.cost import Cost
+from ctxreplay.analysis.forgetting.trace import Trace
 from ctxreplay.analysis.needs.facts import Fact
-from ctxreplay.analysis.verdict import Trace
+from ctxreplay.engine.budget import reallocated
 from ctxreplay.engine.edits import State
 from ctxreplay.engine.policy import Pin, Policy
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Section
 from ctxreplay.policies.files import preset, resized, with_budget
 from ctxreplay.strategies import STRATEGIES
-from ctxreplay.strategies.memory.values import labelled
-from ctxreplay.text.literals import literals
+from ctxreplay.text.literals import labelled, literals
 
 _ADDED = {
     "ledger": "It lists the ids and numbers from whatever is dropped.",

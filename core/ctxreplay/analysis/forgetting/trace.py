@@ -1,7 +1,8 @@
-"""Following one fact through a replay, to a verdict that support staff can read."""
+"""What became of a fact."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from itertools import takewhile
 from typing import Any
 
@@ -10,11 +11,11 @@ from ctxreplay.analysis.forgetting.chat import Chat
 from ctxreplay.analysis.forgetting.corrections import updates
 from ctxreplay.analysis.labels import settings
 from ctxreplay.analysis.needs.facts import Fact
-from ctxreplay.analysis.verdict import Trace, Verdict
 from ctxreplay.engine.edits import Event, Piece, State
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import FIXED_KINDS, Kind, Origin, spans
 from ctxreplay.text.phrases import counted
+from ctxreplay.tokens.calibration import Basis
 
 MIDDLE = (0.25, 0.75)
 _ASK_FOR = "the request log, with the exact messages sent to the model for each reply"
@@ -24,6 +25,47 @@ _CERTAINTY = {
     Origin.SIMULATED: "This is a simulation: it holds if the bot runs with these settings.",
 }
 _MEMORIES = {"entities": "profile", "recall": "recalled earlier session", "ledger": "ledger"}
+
+
+class Verdict(StrEnum):
+    PRESENT = "present"
+    PRESENT_IN_SUMMARY = "present_in_summary"
+    SUPERSEDED = "superseded"
+    EVICTED = "evicted"
+    LOST_IN_SUMMARY = "lost_in_summary"
+    NEVER_SEEN = "never_seen"
+    CANNOT_TELL = "cannot_tell"
+
+    @property
+    def is_lost(self) -> bool:
+        return self in (Verdict.EVICTED, Verdict.LOST_IN_SUMMARY)
+
+
+@dataclass(frozen=True)
+class Trace:
+    fact: str
+    turn: int
+    origin: Origin
+    basis: Basis
+    verdict: Verdict
+    sentence: str
+    """The verdict in plain words."""
+    details: list[str] = field(default_factory=list)
+    certainty: str = ""
+    source: int | None = None
+    """The position of the block that gave the fact."""
+    events: list[Event] = field(default_factory=list)
+    """The edits to the blocks that held it."""
+    left_at: int | None = None
+    """The first turn without it."""
+    depth: float | None = None
+    """From 0 at the start of the prompt to 1 at its end."""
+    break_even: int | None = None
+    """The fewest messages that a bot had to keep to have it."""
+    closest: list[int] = field(default_factory=list)
+    """Where it was not found, the positions of the blocks most like it."""
+    note: str = ""
+    """To copy to engineering."""
 
 
 def trace(replay: Replay, fact: Fact, turn: int) -> Trace:

@@ -9,13 +9,12 @@ from typing import Literal, NamedTuple
 from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.analysis.needs.presence import sweep
 from ctxreplay.analysis.once import once_a_session
-from ctxreplay.analysis.telling import is_telling
 from ctxreplay.engine.edits import Piece, State
+from ctxreplay.engine.index.session_index import Step
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.replay import Replay
-from ctxreplay.engine.step import Step
 from ctxreplay.model import FIXED_KINDS, Kind, spans
-from ctxreplay.text.literals import literals
+from ctxreplay.text.literals import is_telling, literals
 from ctxreplay.text.phrases import counted
 
 ENOUGH = 10

@@ -10,8 +10,8 @@ from itertools import pairwise
 
 from ctxreplay.analysis.needs.presence import sweep
 from ctxreplay.engine.edits import Piece
+from ctxreplay.engine.index.session_index import Step
 from ctxreplay.engine.replay import Replay
-from ctxreplay.engine.step import Step
 from ctxreplay.model import FIXED_KINDS, Block, InputError
 from ctxreplay.text.literals import literals, words
 from ctxreplay.text.phrases import excerpt, listed

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 
 from ctxreplay.engine.edits import Piece
+from ctxreplay.engine.index.session_index import Step
 from ctxreplay.engine.replay import Replay
-from ctxreplay.engine.step import Step
 from ctxreplay.model import spans
 
 Holders = Mapping[str, Collection[Piece]]

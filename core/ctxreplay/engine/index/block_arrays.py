@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctxreplay.model import Kind
-from ctxreplay.text.bm25 import Positions, Scores
+from ctxreplay.model.arrays import Positions, Scores
 
 if TYPE_CHECKING:
     from ctxreplay.engine.index.session_index import Layout

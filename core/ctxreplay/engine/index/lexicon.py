@@ -1,20 +1,27 @@
 """What each block says. Worked out once, when first asked for."""
 
 import math
+import threading
+from array import array
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import TypeVar
 
 import numpy as np
 
-from ctxreplay.engine.uses import Uses
-from ctxreplay.model import Block
-from ctxreplay.text.bm25 import Index, Positions, Scores
+from ctxreplay.model import FIXED_KINDS, Block, Kind
+from ctxreplay.model.arrays import Positions, Scores
+from ctxreplay.text.bm25 import Index
 from ctxreplay.text.literals import distinct_words, literals
 
 _Found = TypeVar("_Found")
 _Words = Callable[[int], frozenset[str]]
 _TOPICS = 16
+_USING_KINDS = (Kind.USER, Kind.ASSISTANT, Kind.REASONING, Kind.TOOL_CALL)
+_CREDITED_HOLDERS = 16
+"""A use counts for a literal's first holder, its first since a chain of turns last opened, and this
+many of its latest, which bounds the work."""
 
 
 class Lexicon:
@@ -64,3 +71,60 @@ class _Each(dict[int, _Found]):
     def __missing__(self, at: int) -> _Found:
         self[at] = self._find(self._blocks[at].text)
         return self[at]
+
+
+class Uses:
+    """A list of uses in time order, and a tally of it that moves to whichever turn asks."""
+
+    def __init__(self, blocks: Sequence[Block], literals: Callable[[int], Sequence[str]]) -> None:
+        self._blocks, self._literals = blocks, literals
+        self._holders: dict[str, list[int]] = defaultdict(list)
+        self.openings: set[int] = set()
+        """The first block of each chain of turns."""
+        self._first_in_chain: dict[str, int] = {}
+        self._last_message: list[int] = []
+        self._used, self._users, self._ends = array("q"), array("q"), [0]
+        self._tally, self._tallied = np.zeros((2, 0), np.int64), 0
+        self._lock = threading.Lock()
+
+    def until(self, horizon: int, at: Positions) -> tuple[Positions, Positions]:
+        """How many messages before `horizon` used each block, and the last that did."""
+        with self._lock:
+            self._reach(horizon)
+            start, stop = self._tallied, self._ends[horizon]
+            if stop < start or self._tally.shape[1] < len(self._blocks):
+                self._tally, start = np.zeros((2, 2 * len(self._blocks)), np.int64), 0
+            if start < stop:
+                used = np.array(self._used[start:stop])
+                np.add.at(self._tally[0], used, 1)
+                np.maximum.at(self._tally[1], used, np.array(self._users[start:stop]))
+            self._tallied = stop
+            return self._tally[0][at], self._tally[1][at]
+
+    def between(self, earlier: int, horizon: int) -> Sequence[int]:
+        """The blocks that the messages between two horizons used."""
+        with self._lock:
+            self._reach(horizon)
+            return self._used[self._ends[earlier] : self._ends[horizon]]
+
+    def _reach(self, horizon: int) -> None:
+        for new in range(len(self._last_message), horizon):
+            self._add(new)
+
+    def _add(self, at: int) -> None:
+        block, last = self._blocks[at], self._last_message
+        last.append(block.message)
+        if at in self.openings:
+            self._first_in_chain = {}
+        used: set[int] = set()
+        for literal in () if block.kind in FIXED_KINDS else self._literals(at):
+            holders, first = self._holders[literal], self._first_in_chain.setdefault(literal, at)
+            if block.kind in _USING_KINDS:
+                used.update(holders[:1], [first], holders[-_CREDITED_HOLDERS:])
+            holders.append(at)
+        for holder in used:
+            if last[holder] != block.message:
+                last[holder] = block.message
+                self._used.append(holder)
+                self._users.append(at)
+        self._ends.append(len(self._used))

@@ -1,23 +1,52 @@
-"""What is true of a session under every policy: its units, and what each turn brings.
-
-A step depends only on the turns up to its own, so a layout can grow with a live conversation.
-"""
+"""What one turn brings, under every policy."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from ctxreplay.engine.index.block_arrays import Columns
 from ctxreplay.engine.index.lexicon import Lexicon
 from ctxreplay.engine.index.units import Units
-from ctxreplay.engine.step import Step
-from ctxreplay.model import FIXED_KINDS, Block, Kind, Section, Turn, spans
+from ctxreplay.model import FIXED_KINDS, Block, Kind, Section, Spans, Turn, spans
 from ctxreplay.tokens.sizes import Sizes
 
 START = -1e8
 """The place just after the system prompt and tools."""
 _HEAD = {Kind.SYSTEM: 3 * START, Kind.TOOL_DEFINITION: 2 * START}
 _SHARED = 16
+
+
+@dataclass(slots=True)
+class Step:
+    turn: Turn
+    lane: int
+    """Turns that each continue the one before share a lane. A fork opens another."""
+    seen: Spans
+    """Every block of its chain so far."""
+    entering: list[int]
+    leaving: list[int]
+    """The difference between the log's own prompts."""
+    framing: int
+    fresh: Sequence[int] = ()
+    replaced: Sequence[int] = ()
+    """What a simulation adds and removes before any strategy acts."""
+    protected: frozenset[int] = frozenset()
+    """The units of what is new and of the latest request."""
+    depth: int = 0
+    """How many turns lead up to it."""
+    exchange: int = 0
+    """How many times the user has spoken after a reply, or first."""
+    time: float | None = None
+    goal: int | None = None
+    request: int | None = None
+    newest: int | None = None
+    """The unit that ends the prompt."""
+
+    @property
+    def horizon(self) -> int:
+        """Blocks from this position on lie in the future."""
+        return self.seen[-1][1] if self.seen else 0
 
 
 class Layout(Units):

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from ctxreplay.model import Compaction, Kind, Session, Usage
 from ctxreplay.readers.apis.call_log import outcome_tags
 from ctxreplay.readers.builder import SessionBuilder
-from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.reader import Reader
+from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.text.json_values import (
     Object,
     as_count,
@@ -15,11 +14,11 @@ from ctxreplay.text.json_values import (
     as_name,
     as_object,
     as_text,
-    as_time,
     dig,
     first,
     objects,
 )
+from ctxreplay.text.times import as_time
 from ctxreplay.wire.message import Message, Part, with_tools
 from ctxreplay.wire.parts import read_message, read_role, read_tools, result_parts
 from ctxreplay.wire.usage import count

@@ -1,25 +1,26 @@
 """Claude Code session files. They hold neither the system prompt nor the tool definitions."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import groupby
 
 from ctxreplay.model import Compaction, Kind, Session
 from ctxreplay.readers.builder import SessionBuilder
-from ctxreplay.readers.claude_tree import Branch, Row, live_branches
-from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.reader import Reader
+from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.text.json_values import (
     Object,
     as_count,
     as_name,
     as_object,
     as_text,
-    as_time,
     dig,
     first,
+    objects,
 )
 from ctxreplay.text.phrases import counted
+from ctxreplay.text.times import as_time
 from ctxreplay.wire.message import Message, Part
 from ctxreplay.wire.parts import read_message, read_parts
 
@@ -36,6 +37,32 @@ _ATTACHED_FIELDS = ("filename", "content", "snippet", "addedLines", "addedBlocks
 _UNSENT_ATTACHMENTS = ("hook_system_message", "hook_progress")
 
 
+@dataclass(eq=False)
+class _Row:
+    place: str
+    raw: Object
+    parent: "_Row | None" = field(default=None, repr=False)
+
+    @property
+    def is_message(self) -> bool:
+        return self.raw.get("type") in ("user", "assistant")
+
+    @property
+    def response_id(self) -> str | None:
+        is_reply = self.raw.get("type") == "assistant"
+        return as_name(dig(self.raw, "message", "id")) if is_reply else None
+
+    def part_ids(self, part_type: str, key: str) -> list[str]:
+        parts = objects(dig(self.raw, "message", "content"))
+        return [str(part.get(key)) for part in parts if part.get("type") == part_type]
+
+
+@dataclass
+class _Branch:
+    rows: list[_Row]
+    notes: list[str]
+
+
 def _matches(log: LogFile) -> bool:
     return any(
         row.get("type") in ("user", "assistant") and "uuid" in row and "message" in row
@@ -46,11 +73,11 @@ def _matches(log: LogFile) -> bool:
 def _read(log: LogFile) -> Iterator[Session]:
     titles = (first(row, "customTitle", "aiTitle", "summary") for _, row in reversed(log.rows))
     title = next((title for title in titles if isinstance(title, str)), "")
-    for branch in live_branches(log.rows):
+    for branch in _live_branches(log.rows):
         yield _session(branch, title)
 
 
-def _session(branch: Branch, title: str) -> Session:
+def _session(branch: _Branch, title: str) -> Session:
     builder = SessionBuilder()
     builder.notes += branch.notes
     blocks_from: dict[str, int] = {}
@@ -88,7 +115,7 @@ def _session(branch: Branch, title: str) -> Session:
     return builder.build(f"{session_id}.{agent}", parent=session_id)
 
 
-def _message(rows: list[Row]) -> Message | None:
+def _message(rows: list[_Row]) -> Message | None:
     raw, place = rows[0].raw, rows[0].place
     if raw.get("type") == "assistant":
         message = _reply(rows)
@@ -103,7 +130,7 @@ def _message(rows: list[Row]) -> Message | None:
     return message
 
 
-def _reply(rows: list[Row]) -> Message:
+def _reply(rows: list[_Row]) -> Message:
     """One response is written as a row per block, each with the usage so far."""
     pieces = [
         read_message(as_object(row.raw.get("message")) | {"role": "assistant"}, row.place)
@@ -143,3 +170,83 @@ def _attached(attachment: Object) -> list[Part]:
 
 
 READER = Reader("claude-code", _matches, _read)
+
+
+def _live_branches(raw_rows: list[tuple[str, Object]]) -> list[_Branch]:
+    rows: dict[str, _Row] = {}
+    for place, raw in raw_rows:
+        if uuid := as_name(raw.get("uuid")):
+            rows.setdefault(uuid, _Row(place, raw))  # a resumed session repeats rows
+    repairs = _link(rows)
+    trees: dict[_Row, list[_Row]] = defaultdict(list)
+    roots: dict[_Row, _Row] = {}
+    for row in rows.values():
+        trees[_root(row, roots, repairs)].append(row)
+    branches = []
+    for tree in trees.values():
+        if any(row.is_message for row in tree):
+            live = _live(tree)
+            notes = [repairs[row] for row in tree if row in repairs]
+            if rewound := sum(row.is_message for row in set(tree) - set(live)):
+                notes.append(f"Left out {counted(rewound, 'row')} of rewound or retried branches.")
+            branches.append(_Branch(live, notes))
+    return branches
+
+
+def _link(rows: dict[str, _Row]) -> dict[_Row, str]:
+    """Sets each row's parent. One whose parent is missing follows the row before it."""
+    repairs = {}
+    latest: dict[tuple[str, ...], _Row] = {}
+    for row in rows.values():
+        window = tuple(str(row.raw.get(key)) for key in ("sessionId", "agentId", "isSidechain"))
+        parent = as_name(first(row.raw, "parentUuid", "logicalParentUuid"))
+        is_boundary = row.raw.get("subtype") == "compact_boundary"
+        row.parent = rows.get(parent or "")
+        if row.parent is None and (parent or is_boundary) and window in latest:
+            row.parent = latest[window]
+            if not is_boundary:
+                repairs[row] = f"The parent of {row.place} is missing; it follows the row before."
+        latest[window] = row
+    return repairs
+
+
+def _root(row: _Row, roots: dict[_Row, _Row], repairs: dict[_Row, str]) -> _Row:
+    path: dict[_Row, None] = {}
+    while row not in roots and row.parent:
+        if row in path:
+            # Rows are met in file order, so this is the first of the cycle or its entrance.
+            repairs[row] = f"The parents of {row.place} form a cycle, which was cut there."
+            row.parent = None
+            break
+        path[row] = None
+        row = row.parent
+    root = roots.get(row, row)
+    roots |= dict.fromkeys([*path, row], root)
+    return root
+
+
+def _live(tree: list[_Row]) -> list[_Row]:
+    """The chain up from the last message, with the rows that parallel calls put beside it."""
+    chain: list[_Row] = []
+    at: _Row | None = next(row for row in reversed(tree) if row.is_message)
+    while at:
+        chain.append(at)
+        at = at.parent
+    order = {row: float(i) for i, row in enumerate(reversed(chain))}
+    responses = {row.response_id: order[row] for row in chain if row.response_id}
+    calls: dict[str, float] = {}
+    off_chain = {row for row in tree if row not in order}
+    for row in tree:
+        answered = [calls[id] for id in row.part_ids("tool_result", "tool_use_id") if id in calls]
+        if row.response_id in responses:
+            order[row] = responses[row.response_id or ""]
+            calls |= dict.fromkeys(row.part_ids("tool_use", "id"), order[row])
+        elif answered:
+            order[row] = answered[0] + 0.25
+        elif row.parent in off_chain and row.parent in order and _is_aside(row):
+            order[row] = int(order[row.parent]) + 0.5
+    return sorted((row for row in tree if row in order), key=order.__getitem__)
+
+
+def _is_aside(row: _Row) -> bool:
+    return not row.is_message or bool(row.raw.get("isMeta"))

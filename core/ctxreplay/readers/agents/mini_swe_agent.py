@@ -7,9 +7,9 @@ from dataclasses import replace
 from ctxreplay.model import Kind, Session
 from ctxreplay.readers.apis import call_log, openai_chat
 from ctxreplay.readers.builder import SessionBuilder
-from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.reader import Reader
-from ctxreplay.text.json_values import Object, as_list, as_name, as_object, as_time, dig, objects
+from ctxreplay.readers.logfile import LogFile, Reader
+from ctxreplay.text.json_values import Object, as_list, as_name, as_object, dig, objects
+from ctxreplay.text.times import as_time
 from ctxreplay.wire import responses
 from ctxreplay.wire.message import Part
 

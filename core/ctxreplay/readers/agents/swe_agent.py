@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from ctxreplay.model import Kind, Session
 from ctxreplay.readers.apis.call_log import outcome_tags
 from ctxreplay.readers.builder import SessionBuilder
-from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.reader import Reader
+from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.text.json_values import Object, as_list, as_name, as_object, dig, objects, unpacked
 from ctxreplay.wire.message import Message, Part
 from ctxreplay.wire.parts import is_message, read_message, read_parts

@@ -20,11 +20,11 @@ from ctxreplay.text.json_values import (
     as_name,
     as_object,
     as_text,
-    as_time,
     dig,
     first,
     unpacked,
 )
+from ctxreplay.text.times import as_time
 from ctxreplay.wire.message import Message
 from ctxreplay.wire.parts import is_message, read_message
 

@@ -5,8 +5,7 @@ from itertools import groupby
 
 from ctxreplay.model import Kind, Session
 from ctxreplay.readers.apis import call_log
-from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.reader import Reader
+from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.text.json_values import Object, as_list, objects, unpacked
 from ctxreplay.wire import gemini
 from ctxreplay.wire.message import Message, Part

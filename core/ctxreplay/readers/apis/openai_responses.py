@@ -6,8 +6,7 @@ from dataclasses import replace
 from ctxreplay.model import Kind, Origin, Session
 from ctxreplay.readers.apis import call_log
 from ctxreplay.readers.call_matching import Call
-from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.reader import Reader
+from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.text.json_values import Object, as_list, as_name, as_object, dig, objects, unpacked
 from ctxreplay.wire import responses
 from ctxreplay.wire.message import Message, with_tools

@@ -14,12 +14,12 @@ from ctxreplay.text.json_values import (
     as_list,
     as_name,
     as_object,
-    as_time,
     dig,
     first,
     objects,
     unpacked,
 )
+from ctxreplay.text.times import as_time
 
 _WRAPPERS = frozenset(
     {"data", "result", "trace", "traces", "batches", "spans", "raw_otel_json", "@message"}

@@ -6,8 +6,7 @@ from typing import Any
 from ctxreplay.model import Session
 from ctxreplay.readers.apis import call_log
 from ctxreplay.readers.builder import SessionBuilder
-from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.reader import Reader
+from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.text.json_values import Object, as_list, as_name, as_object, dig, first
 from ctxreplay.text.phrases import counted
 from ctxreplay.wire.frameworks import from_langchain, read_any

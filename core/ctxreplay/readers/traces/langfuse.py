@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from pydantic.alias_generators import to_snake
 
 from ctxreplay.model import Session, Usage
-from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.reader import Reader
+from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.readers.traces import assembly, genai, openinference, payloads
-from ctxreplay.readers.traces.billing import billed
 from ctxreplay.readers.traces.call_tree import Role, Step
 from ctxreplay.readers.traces.span import Span
 from ctxreplay.text.json_values import (
@@ -17,13 +15,13 @@ from ctxreplay.text.json_values import (
     as_name,
     as_object,
     as_text,
-    as_time,
     first,
     objects,
     unpacked,
 )
 from ctxreplay.text.phrases import counted
-from ctxreplay.wire.usage import count, read_usage
+from ctxreplay.text.times import as_time
+from ctxreplay.wire.usage import billed, count, read_usage
 
 _ROLES: dict[str, Role] = {"GENERATION": "model", "TOOL": "tool", "AGENT": "agent"}
 _TYPES = (*_ROLES, "SPAN", "CHAIN", "EVENT", "RETRIEVER", "EMBEDDING", "EVALUATOR", "GUARDRAIL")

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from ctxreplay.model import Session
-from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.reader import Reader
+from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.readers.traces import assembly, payloads
-from ctxreplay.readers.traces.billing import billed, langchain_usage
 from ctxreplay.readers.traces.call_tree import Role, Step
-from ctxreplay.text.json_values import Object, as_name, as_object, as_time, dig, first, objects
+from ctxreplay.text.json_values import Object, as_name, as_object, dig, first, objects
 from ctxreplay.text.phrases import counted
-from ctxreplay.wire.usage import count
+from ctxreplay.text.times import as_time
+from ctxreplay.wire.usage import billed, count, langchain_usage
 
 _ROLES: dict[str, Role] = {"llm": "model", "chat_model": "model", "tool": "tool"}
 _LISTS_OF_RUNS = ("post", "patch", "runs", "child_runs")

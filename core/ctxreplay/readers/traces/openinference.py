@@ -2,11 +2,11 @@
 
 from ctxreplay.readers.traces import genai, payloads
 from ctxreplay.readers.traces.attributes import add_indexed, new_step, place
-from ctxreplay.readers.traces.billing import billed
 from ctxreplay.readers.traces.call_tree import Role, Step
 from ctxreplay.readers.traces.span import Span, indexed
 from ctxreplay.text.json_values import Object, as_object, dig, unpacked
 from ctxreplay.wire.message import Part
+from ctxreplay.wire.usage import billed
 
 _ROLES: dict[str, Role] = {"LLM": "model", "TOOL": "tool", "AGENT": "agent"}
 _KINDS = {*_ROLES, "CHAIN", "RETRIEVER", "EMBEDDING", "RERANKER", "GUARDRAIL", "EVALUATOR"}

@@ -5,8 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from ctxreplay.model import Session
-from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.reader import Reader
+from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.readers.traces import assembly, genai, openinference
 from ctxreplay.readers.traces.attributes import new_step
 from ctxreplay.readers.traces.call_tree import Step

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from ctxreplay.model import InputError, Kind
-from ctxreplay.readers.traces.billing import langchain_usage
 from ctxreplay.readers.traces.call_tree import Step
 from ctxreplay.text.json_values import (
     Object,
@@ -24,7 +23,7 @@ from ctxreplay.wire import gemini
 from ctxreplay.wire.frameworks import from_langchain, read_any
 from ctxreplay.wire.message import Message, Part
 from ctxreplay.wire.parts import read_tools, result_parts
-from ctxreplay.wire.usage import read_usage
+from ctxreplay.wire.usage import langchain_usage, read_usage
 
 _HISTORY_KEYS = ("messages", "contents", "input", "prompt", "prompts")
 _SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")

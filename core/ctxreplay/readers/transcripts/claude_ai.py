@@ -6,13 +6,13 @@ from itertools import groupby
 
 from ctxreplay.model import Kind, Session
 from ctxreplay.readers.builder import SessionBuilder
-from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.reader import Reader
+from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.readers.transcripts import json_shapes
-from ctxreplay.readers.transcripts.branches import live_branch
 from ctxreplay.readers.transcripts.dialogue import attachment
-from ctxreplay.text.json_values import Object, as_list, as_name, as_text, as_time, dig, objects
+from ctxreplay.readers.transcripts.json_shapes import live_branch
+from ctxreplay.text.json_values import Object, as_list, as_name, as_text, dig, objects
 from ctxreplay.text.phrases import counted
+from ctxreplay.text.times import as_time
 from ctxreplay.wire.message import Message, Part
 from ctxreplay.wire.parts import read_parts, read_role
 

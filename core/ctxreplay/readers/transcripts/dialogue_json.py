@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from ctxreplay.model import Session
 from ctxreplay.readers import limits
 from ctxreplay.readers.apis import call_log
-from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.reader import Reader
+from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.readers.transcripts import columns, dialogue, json_shapes, rows, text
 from ctxreplay.readers.transcripts.dialogue import Conversation
 from ctxreplay.readers.transcripts.speaker_labels import label_of

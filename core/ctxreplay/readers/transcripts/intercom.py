@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from ctxreplay.model import Session
-from ctxreplay.readers.logfile import LogFile
+from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.readers.options import Side, folded
-from ctxreplay.readers.reader import Reader
 from ctxreplay.readers.transcripts import dialogue, json_shapes
 from ctxreplay.readers.transcripts.dialogue import Conversation, Line
 from ctxreplay.readers.transcripts.markup import plain_text
@@ -16,11 +15,11 @@ from ctxreplay.text.json_values import (
     as_name,
     as_object,
     as_text,
-    as_time,
     dig,
     first,
     objects,
 )
+from ctxreplay.text.times import as_time
 
 _SIDES = {
     **dict.fromkeys(("user", "lead", "contact", "visitor"), Side.CUSTOMER),

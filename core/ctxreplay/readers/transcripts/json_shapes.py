@@ -1,6 +1,7 @@
 """Finding the conversations in JSON: alone, listed, one a line, or under a wrapper's key."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from datetime import datetime
 
 from ctxreplay.readers.logfile import LogFile
 from ctxreplay.text.json_values import Object
@@ -43,3 +44,18 @@ def _within(row: Object, place: str, test: Test, depth: int = 1) -> Iterator[tup
             yield where, value
         elif isinstance(value, dict) and depth < _DEPTH:
             yield from _within(value, where, test, depth + 1)
+
+
+def live_branch(
+    parents: Mapping[str, str | None], times: Mapping[str, datetime | None], leaf: str | None
+) -> list[str]:
+    """The ids from the root to the leaf; where the export names no leaf, to the latest."""
+    if leaf not in parents:
+        inner = set(parents.values())
+        leaves = [id for id in parents if id not in inner] or list(parents)
+        leaf = max(reversed(leaves), key=lambda id: t.timestamp() if (t := times[id]) else 0)
+    branch: dict[str, None] = {}
+    while leaf is not None and leaf in parents and leaf not in branch:
+        branch[leaf] = None
+        leaf = parents[leaf]
+    return list(reversed(branch))

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from ctxreplay.model import Kind, Session
 from ctxreplay.readers.builder import SessionBuilder
-from ctxreplay.readers.logfile import LogFile
+from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.readers.options import folded
-from ctxreplay.readers.reader import Reader
 from ctxreplay.readers.transcripts import json_shapes
 from ctxreplay.text.json_values import Object, as_list, as_name, as_text, objects, unpacked
 from ctxreplay.wire.message import Message, Part, with_tools

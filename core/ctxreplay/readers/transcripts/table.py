@@ -8,8 +8,7 @@ from itertools import islice
 
 from ctxreplay.model import InputError, Session
 from ctxreplay.readers import limits
-from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.reader import Reader
+from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.readers.transcripts import cells, columns, dialogue, rows, text
 from ctxreplay.readers.transcripts.cells import Row
 from ctxreplay.readers.transcripts.speakers import is_only_side

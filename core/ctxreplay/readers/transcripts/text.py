@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 from ctxreplay.model import Session
-from ctxreplay.readers.logfile import LogFile
+from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.readers.options import Choices, Side, folded
-from ctxreplay.readers.reader import Reader
 from ctxreplay.readers.transcripts import dialogue, speakers, times
 from ctxreplay.readers.transcripts.dialogue import Conversation, Line
 from ctxreplay.readers.transcripts.speaker_labels import DATE

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 from ctxreplay.model import InputError
 from ctxreplay.readers.logfile import LogFile
-from ctxreplay.text.json_values import as_time
 from ctxreplay.text.phrases import counted, excerpt
+from ctxreplay.text.times import as_time
 
 _NUMERIC = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\.?)?", re.IGNORECASE)

@@ -7,8 +7,7 @@ from functools import cached_property
 from itertools import islice
 
 from ctxreplay.model import Block, Kind
-from ctxreplay.strategies.memory.values import labelled
-from ctxreplay.text.literals import literals, words
+from ctxreplay.text.literals import labelled, literals, words
 from ctxreplay.text.phrases import excerpt
 from ctxreplay.text.statements import FIELDS, mentions, sentences, states_fact, states_preference
 

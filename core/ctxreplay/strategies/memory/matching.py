@@ -8,7 +8,8 @@ import numpy as np
 from ctxreplay.engine.scoring import Moment
 from ctxreplay.engine.services import Embeddings, Services
 from ctxreplay.model import Block
-from ctxreplay.text.bm25 import Index, Positions, Scores, bm25
+from ctxreplay.model.arrays import Positions, Scores
+from ctxreplay.text.bm25 import Index, bm25
 
 
 class Shelf(NamedTuple):

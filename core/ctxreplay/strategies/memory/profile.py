@@ -6,11 +6,10 @@ from datetime import datetime
 from difflib import SequenceMatcher
 
 from ctxreplay.engine.edits import Note
-from ctxreplay.engine.services import Mention
 from ctxreplay.model import Block
 from ctxreplay.text.literals import words
 from ctxreplay.text.phrases import counted
-from ctxreplay.text.statements import CORRECTION, TITLES, sentences
+from ctxreplay.text.statements import CORRECTION, TITLES, Mention, sentences
 
 _NAMED = ("name", "people")
 _NICKNAMING = ("call me", "calls me", "go by", "known as")

@@ -1,6 +1,9 @@
 """`POST /v1/traces`: OTLP over HTTP."""
 
+import json
 import threading
+from collections.abc import Sequence
+from dataclasses import replace
 
 import anyio
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
@@ -8,9 +11,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from ctxreplay.model import Block, Kind, Session
+from ctxreplay.privacy import Masker
+from ctxreplay.readers.traces import Span
 from ctxreplay.server import http, otlp_body
-from ctxreplay.server.masked_spans import masked
-from ctxreplay.server.replies import JSON, PROTOBUF, RETRY, media_type, refusal, reply
+from ctxreplay.server.http import JSON, PROTOBUF, RETRY, media_type, refusal, reply
 from ctxreplay.server.settings import Settings
 from ctxreplay.store import Store
 from ctxreplay.store.otel_spans import add_spans
@@ -53,7 +58,7 @@ class Traces:
             body = http.unpack(body, encoding, http.TRACE_BYTES)
             spans, invalid = otlp_body.spans_in(body, media_type(request))
             if masker := self._settings.masker(self._store):
-                spans = masked(spans, masker)
+                spans = _masked(spans, masker)
             faults = add_spans(self._store, spans)
         faults["the trace id or span id is not valid"] += invalid
         response = ExportTraceServiceResponse()
@@ -63,3 +68,25 @@ class Traces:
                 f"Rejected {counted(n, 'span')}: {cause}." for cause, n in (+faults).items()
             )
         return response
+
+
+def _masked(spans: Sequence[Span], masker: Masker) -> list[Span]:
+    """As the blocks of one session, so that a value that one span gives away is masked in all."""
+    blocks = tuple(Block("", Kind.UNKNOWN, _words(span), "", 0) for span in spans)
+    done = masker.session(Session("", blocks, ())).blocks
+    return [_with_words(span, block.text) for span, block in zip(spans, done, strict=True)]
+
+
+def _words(span: Span) -> str:
+    """All but its ids and times, which could be taken for card numbers."""
+    events = [(event.name, event.fields) for event in span.events]
+    return json.dumps([span.name, span.attributes, events], ensure_ascii=False)
+
+
+def _with_words(span: Span, words: str) -> Span:
+    name, attributes, said = json.loads(words)
+    events = (
+        replace(event, name=name, fields=fields)
+        for event, (name, fields) in zip(span.events, said, strict=True)
+    )
+    return replace(span, name=name, attributes=attributes, events=tuple(events))

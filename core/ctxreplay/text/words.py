@@ -1,0 +1,1 @@
+"""The content words of a text, stemmed, for matching one text to another."""
