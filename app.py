@@ -36,7 +36,7 @@ def warm_up() -> None:
 
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
-    async with server.upkeep(Store(via="server")):
+    async with server.enforcing_retention(Store(via="server")):
         if not st.get_option("server.headless"):  # Streamlit opens no browser for an `App`
             host, port = map(st.get_option, ("browser.serverAddress", "server.port"))
             Thread(target=webbrowser.open, args=[f"http://{host}:{port}"], daemon=True).start()

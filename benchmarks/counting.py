@@ -70,7 +70,7 @@ def _print_calibration(folder: Path) -> None:
         for session in sessions:
             errors = turn_errors(session)
             if len(errors) >= LONG_TURNS:
-                sizes = replay(session).replay.layout.sizes
+                sizes = replay(session).replay.index.sizes
                 print(f"  {name:<47}{len(errors):4} turns, {_spread(errors)}", end=", ")
                 print(f"{sizes.calibration.overhead:,} + {sizes.calibration.scale:.2f}x", end=", ")
                 print(f"jumps {len(sizes.jumps)}")

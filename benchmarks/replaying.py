@@ -10,7 +10,7 @@ from benchmarks.measuring import Row, cpu_ms, in_turns, peak_mb
 from benchmarks.peer import TrimMessages
 from benchmarks.workloads import tool_session, tool_session_messages
 from ctxreplay import load_policy
-from ctxreplay.engine.index.cache import prepare
+from ctxreplay.engine.index.cache import use_sizes
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Session
 from ctxreplay.text import literals
@@ -42,7 +42,7 @@ def _replayer(session: Session) -> Callable[[str], Callable[[], list[int]]]:
     sizes = measure(session)
 
     def replay(name: str) -> list[int]:
-        prepare(session, sizes)  # forgets all but the counts
+        use_sizes(session, sizes)  # forgets all but the counts
         literals.forget()
         # trim_messages has no pins.
         policy = load_policy(name, budget=BUDGET).model_copy(

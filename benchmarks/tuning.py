@@ -14,8 +14,8 @@ import ctxreplay as cr
 from ctxreplay.model import Session
 from ctxreplay.readers import read_each
 from ctxreplay.readers.archives import files_at
-from ctxreplay.readers.options import Choices
-from ctxreplay.tuning.scoring import Scores
+from ctxreplay.readers.options import ImportOptions
+from ctxreplay.tuning.scoring import ScoreTable
 
 LEAST_TURNS, LEAST_SAVING, LEAST_NEEDS_MET = 90, 0.30, 0.95
 
@@ -30,12 +30,12 @@ class LeftOut(NamedTuple):
 
 
 def long_sessions(folder: Path) -> list[Session]:
-    readings = read_each(files_at(folder), Choices())
+    readings = read_each(files_at(folder), ImportOptions())
     return [one for read in readings for one in read.sessions if len(one.turns) >= LEAST_TURNS]
 
 
 def left_out(sessions: Sequence[Session]) -> Iterator[LeftOut]:
-    cache: dict[bytes, Scores] = {}
+    cache: dict[bytes, ScoreTable] = {}
     for session in sessions:
         others = (other for other in sessions if other is not session)
         tuning = cr.tune(others, LEAST_NEEDS_MET, cache=cache)

@@ -9,7 +9,7 @@ from pages.shell import sidebar, turns, what_if
 from pages.state import url_state
 from pages.widgets import chart, text
 
-now = sidebar.scene()
+now = sidebar.selection()
 whole = breakdown(now.run.prompt(now.turn), now.session.blocks)
 trail = whole.trail(url_state.current().part.split("\n"))
 opened, parts = trail[-1], trail[-1].ranked()

@@ -8,14 +8,14 @@ from ctxreplay.engine.edits import Piece, State
 from ctxreplay.model import Kind
 from ctxreplay.run import Run
 from ctxreplay.text.phrases import counted, dollars
-from ctxreplay.views.compare import Aligned, aligned, comparison_headline
+from ctxreplay.views.compare import AlignedBlock, aligned, comparison_headline
 from ctxreplay.views.sentences import bill_sentence
 from pages.panels import ask_again
 from pages.shell import sidebar, turns, what_if
 from pages.state import cache, url_state
 from pages.widgets import chart, rows, table, text
 
-now, names = sidebar.scene(), cache.policy_names()
+now, names = sidebar.selection(), cache.policy_names()
 own = now.run.policy.name
 has_tools = any(block.kind is Kind.TOOL_RESULT for block in now.session.blocks)
 usual = ["as-recorded", own, "sliding-window", "coding-agent" if has_tools else "ledger", "summary"]
@@ -40,7 +40,7 @@ def figures(run: Run) -> dict[str, str]:
     }
 
 
-def held(row: Aligned, piece: Piece | None) -> str:
+def held(row: AlignedBlock, piece: Piece | None) -> str:
     if piece is None:  # what another policy added was never here to go
         return table.GONE if row.shown.at >= 0 else "–"
     return f"{piece.tokens:,}" if piece.state is State.KEPT else f"{piece.state}, {piece.tokens:,}"

@@ -7,7 +7,7 @@ from ctxreplay.model import InputError
 from ctxreplay.privacy import Case, Masker
 from ctxreplay.privacy.export_delete import MAX_DAYS
 from ctxreplay.store import Listing
-from ctxreplay.store.audit import Entry
+from ctxreplay.store.audit import AuditEntry
 from ctxreplay.text.phrases import counted, excerpt, listed
 from pages.panels import masking
 from pages.state import audit, cache, url_state
@@ -124,7 +124,7 @@ def retention(days: int | None) -> None:
         st.rerun()
 
 
-def as_row(entry: Entry) -> rows.Row:
+def as_row(entry: AuditEntry) -> rows.Row:
     return rows.Row(
         label=_DONE.get(entry.action, entry.action),
         text=" · ".join(filter(None, (entry.session, entry.detail, entry.via))),
@@ -160,7 +160,7 @@ if entries := store.audit.entries(_MAX_ENTRIES):
     rows.show(entries, as_row, "audit", per_page=10)
     st.download_button(
         "Download all of it",
-        lambda: privacy.safe_csv([Entry._fields, *store.audit.entries()]),
+        lambda: privacy.safe_csv([AuditEntry._fields, *store.audit.entries()]),
         "ctxreplay-audit.csv",
         "text/csv",
         on_click="ignore",

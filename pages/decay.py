@@ -10,7 +10,7 @@ from pages.shell import sidebar, turns, what_if
 from pages.state import url_state
 from pages.widgets import chart, text
 
-now = sidebar.scene()
+now = sidebar.selection()
 blocks, strategies = now.session.blocks, decay.scoring_strategies(now.replay)
 shares = decay.survival(now.replay)
 now.headline(decay.survival_headline(shares))
@@ -22,7 +22,7 @@ if strategies:
     recency = strategy.decay_function()
     positions = {blocks[at].id: at for at in decay.scored_blocks(now.replay)}
     asked = [id for id in url_state.current().plotted.split(" ") if id in positions]
-    plotted = asked or [blocks[at].id for at in decay.telling_blocks(now.replay)]
+    plotted = asked or [blocks[at].id for at in decay.example_blocks(now.replay)]
     with st.container(horizontal=True, key="beside_heading"):
         st.subheader(f"Score against age, under {strategy.kind}", anchor=False)
         chooser = st.popover("Choose blocks", type="tertiary", key="chooser", on_change="rerun")

@@ -3,16 +3,16 @@
 import streamlit as st
 
 from ctxreplay.charts.evictions import life_bars
-from ctxreplay.views.evictions import evictions_headline, lives
+from ctxreplay.views.evictions import evictions_headline, lifelines
 from pages.panels import blocks, memory
 from pages.shell import sidebar, turns, what_if
 from pages.state import url_state
 from pages.widgets import chart, text
 
-now = sidebar.scene()
+now = sidebar.selection()
 first, _, last = url_state.current().rows.partition("-")
 within = range(int(first), int(last) + 1) if first.isdecimal() and last.isdecimal() else None
-shown = lives(now.replay, within) or lives(now.replay)
+shown = lifelines(now.replay, within) or lifelines(now.replay)
 
 
 def open_row(row: int, turn: int | None = None) -> None:

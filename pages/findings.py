@@ -2,18 +2,18 @@
 
 import streamlit as st
 
-from ctxreplay.analysis.cost import Break
+from ctxreplay.analysis.cost import CacheBreak
 from ctxreplay.charts.cache import cache_use
 from ctxreplay.views import sentences
 from pages.panels import findings, report_button
 from pages.shell import sidebar, turns, what_if
 from pages.widgets import chart, rows, text
 
-now = sidebar.scene()
+now = sidebar.selection()
 run = now.run
 
 
-def as_row(one: Break) -> rows.Row:
+def as_row(one: CacheBreak) -> rows.Row:
     return rows.Row(
         label=f"turn {one.turn:,}",
         text=f"after {one.kept:,} cached tokens: {one.cause}",

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ctxreplay.analysis.forgetting.chat import Said
+from ctxreplay.analysis.forgetting.chat import ChatMessage
 from ctxreplay.policies.files import preset
 from ctxreplay.store import Store
 from ctxreplay.text.phrases import opening
@@ -11,7 +11,7 @@ from pages.shell import sidebar, what_if
 from pages.state import cache, url_state
 from pages.widgets import rows, text
 
-now, chosen = sidebar.scene(), url_state.current()
+now, chosen = sidebar.selection(), url_state.current()
 chat, blocks = cache.chat(now.session), now.session.blocks
 fact = None
 if any(map(str.isalnum, chosen.fact)):
@@ -21,7 +21,7 @@ elif now.block is not None and chosen.turn:
 found = fact and cache.trace(now.run, fact, now.turn)
 
 
-def as_bubble(said: Said) -> rows.Row:
+def as_bubble(said: ChatMessage) -> rows.Row:
     is_reply = said.turn == now.turn and bool(chosen.turn or fact)
     is_source = bool(found and found.source is not None and chat.of_block.get(found.source) is said)
     speaker = blocks[said.at].speaker or ("Customer" if said.is_users else "Bot")

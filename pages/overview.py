@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ctxreplay.analysis.library_stats import survey_missing
+from ctxreplay.analysis.library_stats import update_stats
 from ctxreplay.charts.library import section_percentiles
 from ctxreplay.store import Store
 from ctxreplay.text.phrases import counted, dollars
@@ -20,9 +20,9 @@ if not ids:
     st.stop()
 
 store, bar = Store(), st.empty()
-survey_missing(store, ids, lambda share: bar.progress(share, "Surveying new sessions…"))
+update_stats(store, ids, lambda share: bar.progress(share, "Surveying new sessions…"))
 bar.empty()
-sections, found = store.surveys.section_sizes(ids), store.surveys.commonest_findings(ids)
+sections, found = store.stats.section_sizes(ids), store.stats.commonest_findings(ids)
 median, high, _ = dict(sections)["whole prompt"]
 
 
@@ -44,7 +44,7 @@ with left:
         ["tool", "calls", "prompt tokens", "modelled cost"],
         (
             [tool, f"{calls:,}", f"{tokens:,}", dollars(cost) if cost else "no price"]
-            for tool, calls, tokens, cost in store.surveys.costliest_tools(ids)
+            for tool, calls, tokens, cost in store.stats.costliest_tools(ids)
         ),
     )
     text.quiet("Calls and results count again in every prompt that holds them.")

@@ -5,20 +5,20 @@ import streamlit as st
 from ctxreplay.analysis.labels import block_name
 from ctxreplay.charts.placement import drift_line, strip
 from ctxreplay.charts.style import COLOURS
-from ctxreplay.views.placement import CURVES, MEASURED_TOKENS, Placed, drift, placement
+from ctxreplay.views.placement import CURVES, MEASURED_TOKENS, PlacedBlock, drift, placement
 from pages.panels import blocks
 from pages.shell import sidebar, turns
 from pages.state import url_state
 from pages.widgets import chart, rows, text
 
-now = sidebar.scene()
+now = sidebar.selection()
 curve = CURVES.get(url_state.current().curve) or next(iter(CURVES.values()))
 placed = placement(now.replay, now.turn, curve)
 listed = placed.in_trough or placed.important
 followed = now.block if now.block is not None else next((one.piece.at for one in listed), None)
 
 
-def as_row(one: Placed) -> rows.Row:
+def as_row(one: PlacedBlock) -> rows.Row:
     return rows.Row(
         label=f"at {one.depth:.0%}",
         text=block_name(one.piece.block, now.session.blocks, 120),

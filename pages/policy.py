@@ -14,7 +14,7 @@ from pages.shell import sidebar, what_if
 from pages.state import cache
 from pages.widgets import chart, text
 
-now = sidebar.scene()
+now = sidebar.selection()
 policy = now.run.policy
 tools = sorted({block.tool for block in now.session.blocks if block.tool})
 

@@ -9,7 +9,7 @@ from pages.panels import blocks, memory, strategy_picker
 from pages.shell import sidebar, turns, what_if
 from pages.widgets import chart, rows, text
 
-now = sidebar.scene()
+now = sidebar.selection()
 strategies = ranking_strategies(now.replay)
 if not strategies:
     now.headline(f"Nothing is ranked under {now.run.policy.name}.")

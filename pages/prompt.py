@@ -12,7 +12,7 @@ from pages.panels import blocks, compaction, findings, memory
 from pages.shell import sidebar, turns
 from pages.widgets import chart, text
 
-now = sidebar.scene()
+now = sidebar.selection()
 prompt, turn = now.run.prompt(now.turn), now.session.turn(now.turn)
 
 now.headline(prompt_headline(now.replay, now.turn))
@@ -60,7 +60,7 @@ with right:
     if turn.reply:
         st.subheader("The recorded reply", anchor=False)
         blocks.show_pieces(
-            now, [now.replay.layout.pieces[at] for at in spans.positions(turn.reply)], "reply"
+            now, [now.replay.index.pieces[at] for at in spans.positions(turn.reply)], "reply"
         )
     if all(piece.at != now.block for piece in prompt.pieces):
         blocks.show_chosen(now)

@@ -5,7 +5,7 @@ import streamlit as st
 from ctxreplay.model import InputError, Origin, Session
 from ctxreplay.privacy import Masker
 from ctxreplay.readers import Reading
-from ctxreplay.readers.options import Choices
+from ctxreplay.readers.options import ImportOptions
 from ctxreplay.readers.supplied import amend
 from ctxreplay.store import Imported
 from ctxreplay.text.phrases import counted, excerpt
@@ -18,7 +18,7 @@ from pages.widgets import text
 _EXAMPLE = "Customer: Where is my order A-1187?\nAgent: Let me check that for you."
 
 
-def store(readings: list[Reading], supplied: Choices, patterns: Patterns) -> None:
+def store(readings: list[Reading], supplied: ImportOptions, patterns: Patterns) -> None:
     bar = st.progress(0.0, "Importing…")
     # All are masked before any is stored, as a pattern may yet be refused.
     files = [masked([amend(s, supplied) for s in one.sessions], patterns) for one in readings]

@@ -16,7 +16,7 @@ from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.prompt import Prompt
 from ctxreplay.engine.replay import Replay
 from ctxreplay.llm.endpoint import Endpoint
-from ctxreplay.llm.paid_calls import Account, Estimate
+from ctxreplay.llm.paid_calls import Estimate, PaidCalls
 from ctxreplay.llm.services import as_earlier, services_for
 from ctxreplay.model import Session
 from ctxreplay.policies.files import load_policy
@@ -92,16 +92,16 @@ class Run:
 
     def __init__(self, session: Session, policy: Policy, store: Store | None = None) -> None:
         self.session, self.policy, self.store = session, policy, store or Store()
-        self._account = account = Account(Endpoint.configured(), self.store.results)
+        self._paid_calls = paid_calls = PaidCalls(Endpoint.configured(), self.store.results)
         earlier = self.store.earlier
         self._services = services_for(
             session.id,
             session.blocks,
-            account,
-            lambda: as_earlier(earlier(session), session.started, account),
+            paid_calls,
+            lambda: as_earlier(earlier(session), session.started, paid_calls),
         )
         self.replay = Replay(session, policy, self._services)
-        self.unpaid = account.estimate()
+        self.unpaid = paid_calls.estimate()
         """The model's work that has not been paid for. Offline rules stand in for it."""
 
     def __repr__(self) -> str:
@@ -120,7 +120,7 @@ class Run:
         if not self.unpaid:
             return self
         calls, done = self.unpaid.calls, count(1)
-        with self._account.spending(
+        with self._paid_calls.spending(
             calls * _OVERRUN + 1, lambda: progress and progress(min(1, next(done) / calls))
         ):
             Replay(self.session, self.policy, self._services)
@@ -128,7 +128,7 @@ class Run:
 
     @property
     def caveat(self) -> str:
-        cause = self._account.caveat
+        cause = self._paid_calls.caveat
         return cause and f"{cause} Blocks are matched by their words alone."
 
     @property

@@ -9,17 +9,17 @@ from ctxreplay.engine.budget import reallocated
 from ctxreplay.policies.files import preset, with_budget
 from ctxreplay.views.budget import allowances, demand, proportional, room_at
 from pages.shell import what_if
-from pages.shell.selection import Scene
+from pages.shell.selection import Selection
 from pages.state import cache, url_state
 from pages.widgets import chart, text
 
 
-def show(scene: Scene) -> None:
-    policy, room = scene.run.policy, room_at(scene.replay, scene.turn)
+def show(selection: Selection) -> None:
+    policy, room = selection.run.policy, room_at(selection.replay, selection.turn)
     sections = {"goal": policy.goal, "retrievers": policy.retrievers}
     keep_all = preset("keep-all").model_copy(update=sections)
-    untrimmed = cache.run(scene.session, keep_all).replay
-    asked = demand(scene.replay, untrimmed)
+    untrimmed = cache.run(selection.session, keep_all).replay
+    asked = demand(selection.replay, untrimmed)
     if not room or not asked:
         text.quiet("There is no room to share out.")
         return
@@ -33,7 +33,9 @@ def show(scene: Scene) -> None:
 
     picture, controls = st.columns([3, 2], gap="large")
     with picture:
-        chart.show(allocation_bars(allowances(scene.replay, untrimmed, scene.turn)), "allocation")
+        chart.show(
+            allocation_bars(allowances(selection.replay, untrimmed, selection.turn)), "allocation"
+        )
     with controls:
         st.toggle(
             f"Allocate the {room:,} tokens of room by section",

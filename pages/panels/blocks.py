@@ -11,7 +11,7 @@ from ctxreplay.engine.policy import Pin
 from ctxreplay.model import Kind, Section
 from ctxreplay.text.phrases import counted
 from pages.shell import what_if
-from pages.shell.selection import Scene
+from pages.shell.selection import Selection
 from pages.state import url_state
 from pages.widgets import rows
 from pages.widgets.rows import Row
@@ -21,19 +21,19 @@ def choose(block_id: str) -> None:
     url_state.update(block=block_id)
 
 
-def piece_row(scene: Scene, piece: Piece, tag: str = "") -> Row:
+def piece_row(selection: Selection, piece: Piece, tag: str = "") -> Row:
     block = piece.block
     facts = [block.id, block.source, f"{block.time:%Y-%m-%d %H:%M:%S} UTC" if block.time else ""]
     if block.kind is Kind.MEDIA:
         facts.append("size estimated")
     elif block.kind is Kind.REASONING and not block.text:
         facts.append("size unknown" if block.tokens is None else "size from the bill")
-    is_pinned = Pin(block=block.id) in scene.run.policy.pins
-    can_pin = piece.at >= 0 and not scene.run.policy.baseline
+    is_pinned = Pin(block=block.id) in selection.run.policy.pins
+    can_pin = piece.at >= 0 and not selection.run.policy.baseline
     state = "pinned" if is_pinned else "" if piece.state is State.KEPT else piece.state
     return Row(
         label=block.label,
-        text=gist(block, scene.session.blocks, 160),
+        text=gist(block, selection.session.blocks, 160),
         figure=f"{piece.tokens:,}",
         colour=COLOURS[piece.section],
         tag=tag or state or ("goal" if piece.section is Section.GOAL else ""),
@@ -45,34 +45,36 @@ def piece_row(scene: Scene, piece: Piece, tag: str = "") -> Row:
     )
 
 
-def show_pieces(scene: Scene, pieces: Sequence[Piece], key: str, per_page: int = 50) -> None:
+def show_pieces(
+    selection: Selection, pieces: Sequence[Piece], key: str, per_page: int = 50
+) -> None:
     chosen = url_state.current().block
     rows.show(
         pieces,
-        lambda piece: piece_row(scene, piece),
+        lambda piece: piece_row(selection, piece),
         key,
-        lambda block_id: toggle_pin(scene, block_id),
+        lambda block_id: toggle_pin(selection, block_id),
         per_page=per_page,
         start_at=next((i for i, piece in enumerate(pieces) if piece.block.id == chosen), 0),
     )
 
 
-def show_chosen(scene: Scene) -> None:
+def show_chosen(selection: Selection) -> None:
     """The block that was clicked, whole, with what has become of it by this turn."""
-    if (at := scene.block) is None:
+    if (at := selection.block) is None:
         return
-    state, event = scene.replay.states(scene.turn).get(at, (None, None))
+    state, event = selection.replay.states(selection.turn).get(at, (None, None))
     fate = f"is {state}" if state else "is not in the conversation yet"
     if event:
         fate = f"was {state} at turn {event.turn:,} by {event.strategy}: {event.edit.reason}"
     st.subheader("The chosen block", anchor=False)
     st.text(f"It {fate}.")
-    show_pieces(scene, [scene.replay.layout.pieces[at]], "chosen_block")
+    show_pieces(selection, [selection.replay.index.pieces[at]], "chosen_block")
 
 
-def event_row(scene: Scene, event: Event) -> Row:
+def event_row(selection: Selection, event: Event) -> Row:
     """A click on it reports "turn block-id"."""
-    edit, blocks, pieces = event.edit, scene.session.blocks, scene.replay.layout.pieces
+    edit, blocks, pieces = event.edit, selection.session.blocks, selection.replay.index.pieces
     lead = max((pieces[at] for at in event.blocks), key=lambda piece: piece.tokens, default=None)
     more = f" ({counted(len(event.blocks), 'block')})" if len(event.blocks) > 1 else ""
     score = "" if edit.score is None else f" (score {edit.score:.3g})"
@@ -86,17 +88,21 @@ def event_row(scene: Scene, event: Event) -> Row:
     )
 
 
-def show_events(scene: Scene, events: Sequence[Event], key: str, per_page: int = 12) -> None:
+def show_events(
+    selection: Selection, events: Sequence[Event], key: str, per_page: int = 12
+) -> None:
     def pick(value: str) -> None:
         turn, _, block_id = value.partition(" ")
         url_state.update(turn=int(turn), block=block_id)
 
     start = next((i for i, event in enumerate(events) if event.turn == url_state.current().turn), 0)
-    rows.show(events, lambda e: event_row(scene, e), key, pick, per_page=per_page, start_at=start)
+    rows.show(
+        events, lambda e: event_row(selection, e), key, pick, per_page=per_page, start_at=start
+    )
 
 
-def toggle_pin(scene: Scene, block_id: str) -> None:
-    policy, pin = scene.run.policy, Pin(block=block_id)
+def toggle_pin(selection: Selection, block_id: str) -> None:
+    policy, pin = selection.run.policy, Pin(block=block_id)
     choose(block_id)  # so that its row stays open
     others = tuple(held for held in policy.pins if held != pin)
     what_if.edit(

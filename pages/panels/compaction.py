@@ -5,13 +5,13 @@ import streamlit as st
 from ctxreplay.analysis.labels import block_name
 from ctxreplay.charts import style
 from ctxreplay.text.phrases import counted, excerpt, listed
-from ctxreplay.views.compaction import Instruction, Loss, account
-from pages.shell.selection import Scene
+from ctxreplay.views.compaction import Instruction, Loss, compaction_report
+from pages.shell.selection import Selection
 from pages.widgets import rows, text
 
 
-def show(scene: Scene) -> None:
-    found, blocks = account(scene.replay, scene.turn), scene.session.blocks
+def show(selection: Selection) -> None:
+    found, blocks = compaction_report(selection.replay, selection.turn), selection.session.blocks
 
     def instruction_row(one: Instruction) -> rows.Row:
         label, words = "quoted" if one.is_quoted else "not found", blocks[one.at].text

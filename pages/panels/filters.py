@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from ctxreplay.store import Listing
-from ctxreplay.store.session_stats import Filter
+from ctxreplay.store.session_stats import SessionFilter
 from pages.state import cache, url_state
 
 
@@ -33,7 +33,7 @@ def chosen() -> list[Listing]:
     for name, day in days.items() if any(one.started for one in stored) else ():
         bound = url_state.bound(name, day, partial(_set, name))
         st.date_input(name.capitalize(), None, date(2000, 1, 1), **bound)
-    ids = cache.matching(Filter(picked["tag"], picked["model"], picked["file"], **days))
+    ids = cache.matching(SessionFilter(picked["tag"], picked["model"], picked["file"], **days))
     return [one for one in stored if one.id in ids]
 
 

@@ -6,14 +6,14 @@ from ctxreplay.analysis.findings import Finding, Severity
 from ctxreplay.charts import style
 from ctxreplay.views.sentences import stakes
 from pages.shell import frame
-from pages.shell.selection import Scene
+from pages.shell.selection import Selection
 from pages.state import url_state
 from pages.widgets import rows
 
 _COLOURS = {Severity.FAULT: style.ALERT, Severity.RISK: "#E69F00", Severity.WASTE: style.INK}
 
 
-def show(scene: Scene, findings: Sequence[Finding], is_brief: bool = False) -> None:
+def show(selection: Selection, findings: Sequence[Finding], is_brief: bool = False) -> None:
     def as_row(finding: Finding) -> rows.Row:
         return rows.Row(
             label=finding.severity.name.lower(),
@@ -26,7 +26,7 @@ def show(scene: Scene, findings: Sequence[Finding], is_brief: bool = False) -> N
 
     def open(code: str) -> None:
         finding = next(one for one in findings if one.code == code)
-        block = "" if finding.block is None else scene.session.blocks[finding.block].id
+        block = "" if finding.block is None else selection.session.blocks[finding.block].id
         url_state.update(turn=finding.turns[0], block=block, fact=finding.fact)
         frame.go(frame.FORGET if finding.fact else frame.HOME)
 

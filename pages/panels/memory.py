@@ -7,37 +7,39 @@ from ctxreplay.analysis.summary_audit import audit_round
 from ctxreplay.charts.style import COLOURS
 from ctxreplay.model import Section
 from ctxreplay.strategies.memory.profile import Entity, Profile
-from ctxreplay.strategies.recall import RESTORED, Candidate, Shortlist
+from ctxreplay.strategies.recall import RESTORED, Match, Shortlist
 from ctxreplay.strategies.summary import Round
 from ctxreplay.text.phrases import counted, duration, excerpt, listed
 from pages.panels import blocks
-from pages.shell.selection import Scene
+from pages.shell.selection import Selection
 from pages.widgets import rows, text
 from pages.widgets.rows import Row
 
 _COLOUR = COLOURS[Section.MEMORY]
 
 
-def summaries(scene: Scene, latest_only: bool = False) -> None:
+def summaries(selection: Selection, latest_only: bool = False) -> None:
     rounds = (
-        scene.replay.notes(Round, scene.turn)[-1:] if latest_only else scene.replay.notes(Round)
+        selection.replay.notes(Round, selection.turn)[-1:]
+        if latest_only
+        else selection.replay.notes(Round)
     )
     if not rounds:
         return
     st.subheader("The summary" if latest_only else f"Summaries: {len(rounds):,}", anchor=False)
-    rows.show(rounds, lambda pair: _round_row(scene, *pair), "rounds", per_page=6)
+    rows.show(rounds, lambda pair: _round_row(selection, *pair), "rounds", per_page=6)
     if any(round.written.model is None for _, round in rounds):
         text.quiet("An extractive summariser stands in for a model. It quotes, and never rewords.")
 
 
-def profile(scene: Scene) -> None:
-    for _, held in scene.replay.notes(Profile, scene.turn)[-1:]:
+def profile(selection: Selection) -> None:
+    for _, held in selection.replay.notes(Profile, selection.turn)[-1:]:
         st.subheader("The profile", anchor=False)
         rows.show(held.entities, _entity_row, "profile", per_page=12)
 
 
-def shortlist(scene: Scene, per_page: int = 6) -> None:
-    for note in scene.replay.notes_at(scene.turn):
+def shortlist(selection: Selection, per_page: int = 6) -> None:
+    for note in selection.replay.notes_at(selection.turn):
         if isinstance(note, Shortlist):
             st.subheader("What recall weighed", anchor=False)
             ranked = list(enumerate(note.candidates, 1))
@@ -51,11 +53,11 @@ def shortlist(scene: Scene, per_page: int = 6) -> None:
             return
 
 
-def _round_row(scene: Scene, turn: int, round: Round) -> Row:
+def _round_row(selection: Selection, turn: int, round: Round) -> Row:
     found, written, held = (
-        audit_round(scene.replay, turn, round),
+        audit_round(selection.replay, turn, round),
         round.written,
-        scene.session.blocks,
+        selection.session.blocks,
     )
     covers = [f"  {block_name(held[at], held, 70)}" for at in round.covers]
     author = (
@@ -99,7 +101,7 @@ def _entity_row(entity: Entity) -> Row:
     )
 
 
-def _candidate_row(rank: int, one: Candidate) -> Row:
+def _candidate_row(rank: int, one: Match) -> Row:
     origin = f" · from {one.session}" if one.session else ""
     return Row(
         label=f"{rank}. {one.block.label}",

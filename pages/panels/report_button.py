@@ -5,25 +5,25 @@ import streamlit as st
 from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.privacy import Masker
 from ctxreplay.samples import samples
-from pages.shell.selection import Scene
+from pages.shell.selection import Selection
 from pages.state import audit
 
 
-def button(scene: Scene, fact: Fact | None = None) -> None:
+def button(selection: Selection, fact: Fact | None = None) -> None:
     place, store = st.container(width="content"), audit.store()
     is_masked = st.checkbox("Masked", help="Hides keys, e-mail addresses, phone and card numbers.")
 
     def written() -> str:
         from ctxreplay.report import report_on  # its templates are seldom needed
 
-        if scene.session.id not in samples():
-            store.audit.record("export", [scene.session.id])
-        return report_on(scene.run, scene.turn, fact, Masker(store) if is_masked else None)
+        if selection.session.id not in samples():
+            store.audit.record("export", [selection.session.id])
+        return report_on(selection.run, selection.turn, fact, Masker(store) if is_masked else None)
 
     place.download_button(
         "Download the report",
         written,
-        f"report-{scene.session.id}.html" if not is_masked else "report.html",
+        f"report-{selection.session.id}.html" if not is_masked else "report.html",
         "text/html",
         icon=":material/download:",
         on_click="ignore",

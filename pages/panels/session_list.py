@@ -31,10 +31,10 @@ def show(listings: Sequence[Listing], key: str) -> None:
     family = [*page, *(child for one in page for child in children.get(one.id, ()))]
 
     def as_row(one: Listing) -> rows.Row:
-        return _row(one, children.get(one.id, []), surveyed)
+        return _row(one, children.get(one.id, []), stats)
 
     with holder:
-        surveyed = cache.surveyed([one.id for one in family])
+        stats = cache.session_stats([one.id for one in family])
         rows.show(page, as_row, key, pick)
 
 
@@ -50,13 +50,13 @@ def _under_parents(
     return list(placed.values())
 
 
-def _row(one: Listing, children: list[Listing], surveyed: cache.Surveyed) -> rows.Row:
+def _row(one: Listing, children: list[Listing], stats: cache.StatsById) -> rows.Row:
     fill = f" ({one.peak_fill:.0%} of the window)" if (one.peak_fill or 0) >= 0.01 else ""
     started = f"{one.started:%Y-%m-%d %H:%M}" if one.started else ""
     parent = f"started by {one.parent}" if one.parent else ""
-    cost, is_billed, findings = surveyed.get(one.id, (None, False, []))
+    cost, is_billed, findings = stats.get(one.id, (None, False, []))
     money = f"{dollars(cost)} {'billed' if is_billed else 'modelled'} for input" if cost else ""
-    if cost and (theirs := sum(surveyed.get(child.id, (0,))[0] or 0 for child in children)):
+    if cost and (theirs := sum(stats.get(child.id, (0,))[0] or 0 for child in children)):
         money += f", {dollars(cost + theirs)} with the sessions it started"
     return rows.Row(
         label=("↳ " if one.parent else "") + one.id,

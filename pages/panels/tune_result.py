@@ -6,7 +6,7 @@ from ctxreplay.charts import tuning as charts
 from ctxreplay.policies.files import as_toml
 from ctxreplay.text.phrases import counted
 from ctxreplay.tuning.export import exported
-from ctxreplay.tuning.result import Candidate, Hurt, Tuning
+from ctxreplay.tuning.result import Candidate, HurtSession, Tuning
 from pages.shell import frame, what_if
 from pages.state import cache, url_state
 from pages.widgets import chart, rows, text
@@ -81,7 +81,7 @@ def _chosen(tuning: Tuning, chosen: Candidate) -> None:
             url_state.update(turn=need.turn, fact=need.value)
         frame.go(frame.FORGET)
 
-    def as_row(one: Hurt) -> rows.Row:
+    def as_row(one: HurtSession) -> rows.Row:
         asked = next((listing.name for listing in cache.stored() if listing.id == one.session), "")
         return rows.Row(
             one.session,

@@ -8,7 +8,7 @@ import streamlit as st
 
 from ctxreplay.model import Kind, Session
 from ctxreplay.readers import Reading
-from ctxreplay.readers.options import CHOSEN_SIDES, Choices, Column, Side
+from ctxreplay.readers.options import CHOSEN_SIDES, Column, ImportOptions, Side
 from ctxreplay.readers.transcripts.dialogue import GUESSED
 from ctxreplay.text.phrases import counted
 from pages.panels import uploads
@@ -51,7 +51,7 @@ def can_settle(upload: Upload, has_others: bool) -> bool:
     understood = upload.reading.understood
     is_bystander = has_others and upload.reading.is_other_file and "/" in upload.file.name
     is_open = bool(understood.headings or understood.unclear_date) and not is_bystander
-    return is_open or upload.choices != Choices()
+    return is_open or upload.options != ImportOptions()
 
 
 def of_speakers(upload: Upload, number: int) -> None:
@@ -84,14 +84,14 @@ def of_speakers(upload: Upload, number: int) -> None:
 def _put_on_side(upload: Upload, name: str, shown: Side, picked: Side | None) -> None:
     side = picked or shown  # a click on the chosen side clears the control, but means "yes"
     if side in CHOSEN_SIDES:
-        others = {s: [n for n in getattr(upload.choices, s) if n != name] for s in CHOSEN_SIDES}
+        others = {s: [n for n in getattr(upload.options, s) if n != name] for s in CHOSEN_SIDES}
         others[side].append(name)
         upload.choose(**{key.value: tuple(names) for key, names in others.items()})
 
 
 def of_file(upload: Upload) -> None:
     """What holds for every conversation in the file."""
-    reading, choices = upload.reading, upload.choices
+    reading, options = upload.reading, upload.options
     understood = reading.understood
     if reading.fault:
         cause = _OPTION_HINT.sub("", str(reading.fault))
@@ -104,10 +104,10 @@ def of_file(upload: Upload) -> None:
             format_func=lambda order: f"The {order.removesuffix('-first')}",
             horizontal=True,
             **url_state.bound(
-                f"dates_{upload.key}", choices.dates, lambda d: upload.choose(dates=d)
+                f"dates_{upload.key}", options.dates, lambda d: upload.choose(dates=d)
             ),
         )
-    if encoding := choices.encoding or understood.guessed_encoding:
+    if encoding := options.encoding or understood.guessed_encoding:
         st.selectbox(
             "If letters look wrong, choose the file's alphabet",
             list(_ENCODINGS | {encoding: ""}),
@@ -117,30 +117,30 @@ def of_file(upload: Upload) -> None:
             ),
         )
     if understood.headings:
-        is_open = bool(choices.columns) or bool(reading.fault and not date)
+        is_open = bool(options.columns) or bool(reading.fault and not date)
         with st.expander("Which column is which?", expanded=is_open):
             _of_columns(upload)
-    if choices != Choices():
+    if options != ImportOptions():
         alike = [u for u in uploads.held() if _could_share(upload, u)]
         with st.container(horizontal=True):
             st.button("Undo my corrections", on_click=upload.reset)
             if alike and st.button("Use them for the similar files too"):
                 for other in alike:
-                    other.choose(**dict(choices))
+                    other.choose(**dict(options))
                 st.rerun()
 
 
 def _could_share(upload: Upload, other: Upload) -> bool:
     mine, theirs = upload.reading.understood, other.reading.understood
     is_transcript = bool(theirs.speakers or theirs.headings or theirs.unclear_date)
-    return is_transcript and mine.headings == theirs.headings and other.choices != upload.choices
+    return is_transcript and mine.headings == theirs.headings and other.options != upload.options
 
 
 def _of_columns(upload: Upload) -> None:
     understood = upload.reading.understood
 
     def choose(column: Column, heading: str | None) -> None:
-        kept = {c: h for c, h in upload.choices.columns.items() if h != heading}
+        kept = {c: h for c, h in upload.options.columns.items() if h != heading}
         upload.choose(columns=kept | {column: heading or ""})
 
     text.quiet("Choose the message and who wrote it. The others are optional.")
@@ -181,7 +181,7 @@ def notes(session: Session) -> None:
         text.quiet(f"Read as {session.format}.")
 
 
-def supplied(readings: list[Reading]) -> Choices:
+def supplied(readings: list[Reading]) -> ImportOptions:
     """Asks only for what some session lacks."""
     sessions = [session for reading in readings for session in reading.sessions]
 
@@ -209,4 +209,4 @@ def supplied(readings: list[Reading]) -> Choices:
             given["tool_tokens"] = right.number_input(
                 "Or only their size, in tokens", 1, value=None, step=100
             )
-    return Choices.of(given)
+    return ImportOptions.of(given)

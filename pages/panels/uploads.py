@@ -9,7 +9,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from ctxreplay.readers import Reading, read_file
 from ctxreplay.readers.archives import File, files_in
-from ctxreplay.readers.options import Choices
+from ctxreplay.readers.options import ImportOptions
 from ctxreplay.text.phrases import counted
 from pages.widgets import rows, text
 
@@ -22,14 +22,14 @@ class Upload:
     key: str
     file: File
     reading: Reading
-    choices: Choices = field(default_factory=Choices)
+    options: ImportOptions = field(default_factory=ImportOptions)
     is_stale: bool = False
 
     def choose(self, **changes: object) -> None:
-        self.choices, self.is_stale = self.choices.model_copy(update=changes), True
+        self.options, self.is_stale = self.options.model_copy(update=changes), True
 
     def reset(self) -> None:
-        self.choices, self.is_stale = Choices(), True
+        self.options, self.is_stale = ImportOptions(), True
 
 
 def current(files: Sequence[UploadedFile], pasted: str) -> list[Upload]:
@@ -46,13 +46,13 @@ def current(files: Sequence[UploadedFile], pasted: str) -> list[Upload]:
             found: list[Upload] = []
             for file in files_in(data, name):
                 bar.progress((done + file.start) / len(inputs), text.plain(f"Reading {file.name}…"))
-                found.append(Upload(f"{key}_{len(found)}", file, read_file(file, Choices())))
+                found.append(Upload(f"{key}_{len(found)}", file, read_file(file, ImportOptions())))
             known[key] = found
     bar.empty()
     for upload in held():
         if upload.is_stale:
             with st.spinner("Reading it again…"):
-                upload.reading, upload.is_stale = read_file(upload.file, upload.choices), False
+                upload.reading, upload.is_stale = read_file(upload.file, upload.options), False
     return held()
 
 

@@ -12,7 +12,7 @@ from ctxreplay.text.phrases import excerpt, listed
 from ctxreplay.views.sentences import fix_effects
 from pages.panels import blocks
 from pages.shell import what_if
-from pages.shell.selection import Scene
+from pages.shell.selection import Selection
 from pages.state import cache, url_state
 from pages.widgets import rows, text
 
@@ -29,7 +29,7 @@ _BADGES = {
 }
 
 
-def show(scene: Scene, chat: Chat, found: Trace) -> None:
+def show(selection: Selection, chat: Chat, found: Trace) -> None:
     with st.container(border=True, gap="xsmall"):
         st.markdown(_BADGES[found.verdict])
         for line in found.details:
@@ -39,36 +39,38 @@ def show(scene: Scene, chat: Chat, found: Trace) -> None:
         if found.closest:
             st.text("The closest messages:")
             rows.show(
-                found.closest, lambda at: _closest_row(scene, chat, at), "closest", pick_message
+                found.closest, lambda at: _closest_row(selection, chat, at), "closest", pick_message
             )
         if found.verdict is Verdict.CANNOT_TELL:
             _offer_policies()
-    reply = spans.positions(scene.session.turn(scene.turn).reply)
-    calls = (at for at in reply if scene.session.blocks[at].kind is Kind.TOOL_CALL)
+    reply = spans.positions(selection.session.turn(selection.turn).reply)
+    calls = (at for at in reply if selection.session.blocks[at].kind is Kind.TOOL_CALL)
     if unseen := [
         at for at in (found.source, *calls) if at is not None and at not in chat.of_block
     ]:
         text.quiet("Behind the chat:")
-        blocks.show_pieces(scene, [scene.replay.layout.pieces[at] for at in unseen], "unseen")
+        blocks.show_pieces(
+            selection, [selection.replay.index.pieces[at] for at in unseen], "unseen"
+        )
     if found.events:
         with st.expander("The evidence"):
-            blocks.show_events(scene, found.events, "evidence", per_page=6)
+            blocks.show_events(selection, found.events, "evidence", per_page=6)
 
 
 def pick_message(block_id: str) -> None:
     url_state.update(block=block_id, fact="")
 
 
-def fixes(scene: Scene, fact: Fact, found: Trace) -> list[Fix]:
+def fixes(selection: Selection, fact: Fact, found: Trace) -> list[Fix]:
     if not found.verdict.is_lost:
         return []
     st.subheader("What would have kept it", anchor=False)
-    is_asked = st.session_state.get("fixes_for") == (scene.run, fact)
-    if len(scene.session.turns) > _AT_ONCE_TURNS and not is_asked:
+    is_asked = st.session_state.get("fixes_for") == (selection.run, fact)
+    if len(selection.session.turns) > _AT_ONCE_TURNS and not is_asked:
         if not st.button("Look for the smallest fix"):
             return []
-        st.session_state["fixes_for"] = (scene.run, fact)
-    confirmed, held = cache.fixes(scene.run, fact, found), scene.session.blocks
+        st.session_state["fixes_for"] = (selection.run, fact)
+    confirmed, held = cache.fixes(selection.run, fact, found), selection.session.blocks
 
     def as_row(pair: tuple[int, Fix]) -> rows.Row:
         number, fix = pair
@@ -92,8 +94,8 @@ def fixes(scene: Scene, fact: Fact, found: Trace) -> list[Fix]:
     return confirmed
 
 
-def _closest_row(scene: Scene, chat: Chat, at: int) -> rows.Row:
-    block = scene.session.blocks[at]
+def _closest_row(selection: Selection, chat: Chat, at: int) -> rows.Row:
+    block = selection.session.blocks[at]
     return rows.Row(chat.name(at), excerpt(block.text, 200), value=block.id)
 
 

@@ -15,7 +15,7 @@ from pages.widgets import text
 
 
 @dataclass(frozen=True)
-class Scene:
+class Selection:
     run: Run
     turn: int
 
@@ -38,7 +38,7 @@ class Scene:
         """The screen's result, and how its prompts and counts are known."""
         text.headline(sentence)
         prompt = self.run.prompt(self.turn)
-        sizes = self.replay.layout.sizes
+        sizes = self.replay.index.sizes
         with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
             st.badge(f"prompt: {prompt.origin}", color="gray", help=_ORIGINS[prompt.origin])
             st.badge(f"tokens: {prompt.basis}", color="gray", help=text.plain(sizes.explanation))

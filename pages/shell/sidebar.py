@@ -9,7 +9,7 @@ from ctxreplay.policies.files import preset
 from ctxreplay.samples import FIRST_SAMPLE
 from ctxreplay.text.phrases import counted
 from pages.shell import what_if
-from pages.shell.selection import Scene
+from pages.shell.selection import Selection
 from pages.state import audit, cache, url_state
 from pages.widgets import live, text
 
@@ -17,7 +17,7 @@ _MAX_CHOICES = 60
 """The picker lists the latest imports; the Sessions screen finds the rest."""
 
 
-def scene() -> Scene:
+def selection() -> Selection:
     """Draws the sidebar, and returns what it has chosen."""
     if not url_state.current().session:
         _open_first()
@@ -33,7 +33,7 @@ def scene() -> Scene:
         policy = what_if.controls(cache.run(session, preset("as-recorded")))
         _about(session)
     last = len(session.turns)
-    return Scene(cache.run(session, policy), min(url_state.current().turn or last, last))
+    return Selection(cache.run(session, policy), min(url_state.current().turn or last, last))
 
 
 def _open_first() -> None:

@@ -10,9 +10,9 @@ from ctxreplay.analysis.forgetting import trace as tracing
 from ctxreplay.analysis.forgetting.chat import Chat
 from ctxreplay.analysis.forgetting.fixes import Fix, smallest_fixes
 from ctxreplay.analysis.forgetting.trace import Trace
-from ctxreplay.analysis.library_stats import survey_missing
+from ctxreplay.analysis.library_stats import update_stats
 from ctxreplay.analysis.needs.facts import Fact
-from ctxreplay.engine.index.cache import prepare
+from ctxreplay.engine.index.cache import use_sizes
 from ctxreplay.engine.policy import Policy
 from ctxreplay.model import Session
 from ctxreplay.policies.files import preset, presets
@@ -21,12 +21,12 @@ from ctxreplay.privacy import mask_fact
 from ctxreplay.run import Run
 from ctxreplay.samples import samples
 from ctxreplay.store import Listing, Store
-from ctxreplay.store.session_stats import Filter
+from ctxreplay.store.session_stats import SessionFilter
 from ctxreplay.tokens.sizes import measure
-from ctxreplay.tuning.scoring import Scores, Terms
+from ctxreplay.tuning.scoring import ScoreTable, TuningOptions
 from pages.state import url_state
 
-Surveyed = dict[str, tuple[float | None, bool, list[str]]]
+StatsById = dict[str, tuple[float | None, bool, list[str]]]
 _tokens: dict[int, str] = {}
 
 
@@ -92,15 +92,15 @@ def fixes(run: Run, fact: Fact, found: Trace) -> list[Fix]:
     return smallest_fixes(run.replay, fact, found)
 
 
-def surveyed(ids: list[str]) -> Surveyed:
+def session_stats(ids: list[str]) -> StatsById:
     """Each stored one's cost, whether that was billed, and its findings."""
     store = Store()
-    known = store.surveys.of(ids)
+    known = store.stats.of(ids)
     stored_ids = {one.id for one in stored()}
     if missing := [id for id in ids if id in stored_ids and id not in known]:
         with st.spinner("Surveying new sessions…"):
-            survey_missing(store, missing)
-        known = store.surveys.of(ids)
+            update_stats(store, missing)
+        known = store.stats.of(ids)
     return known
 
 
@@ -108,12 +108,12 @@ def marks() -> dict[str, list[str]]:
     return _marks(Store().database.stamp)
 
 
-def matching(wanted: Filter) -> set[str]:
-    return set(Store().surveys.matching(wanted))
+def matching(wanted: SessionFilter) -> set[str]:
+    return set(Store().stats.matching(wanted))
 
 
 @st.cache_resource(ttl=6 * 3600, show_spinner=False)
-def scores() -> dict[bytes, Scores]:
+def scores() -> dict[bytes, ScoreTable]:
     """The figures of the sessions that searches have replayed. They hold no text."""
     return {}
 
@@ -168,10 +168,10 @@ def _digest(id: str, stamp: object) -> str | None:
 def _session(id: str, digest: str | None) -> Session:
     store = Store()
     loaded = store.load(id)
-    prepare(loaded, store.sizes(loaded))
+    use_sizes(loaded, store.sizes(loaded))
     return loaded
 
 
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs=_BY_IDENTITY)
 def _supplied(session: Session, model: str | None, tool_tokens: int | None) -> Session:
-    return Terms(model=model, tool_tokens=tool_tokens).applied_to(session)
+    return TuningOptions(model=model, tool_tokens=tool_tokens).applied_to(session)

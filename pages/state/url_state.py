@@ -8,7 +8,7 @@ import streamlit as st
 
 
 @dataclass(frozen=True)
-class View:
+class UrlState:
     session: str = ""
     turn: int = 0
     """0 for the last."""
@@ -45,12 +45,12 @@ class View:
     candidate: str = ""
 
 
-_NAMES = [field.name for field in fields(View)]
-_NUMBERS = [name for name in _NAMES if getattr(View, name) == 0]
+_NAMES = [field.name for field in fields(UrlState)]
+_NUMBERS = [name for name in _NAMES if getattr(UrlState, name) == 0]
 
 
-def current() -> View:
-    view: View = st.session_state.get("view") or _from_url()
+def current() -> UrlState:
+    view: UrlState = st.session_state.get("view") or _from_url()
     return view
 
 
@@ -61,7 +61,7 @@ def update(**changes: Any) -> None:
 def open_session(id: str, **changes: Any) -> None:
     """Another session starts afresh, as recorded."""
     kept = {name: getattr(current(), name) for name in _NAMES[_NAMES.index("search") :]}
-    st.session_state["view"] = View(session=id, **kept, **changes)
+    st.session_state["view"] = UrlState(session=id, **kept, **changes)
 
 
 def adopt_url() -> None:
@@ -87,11 +87,13 @@ def bound(key: str, value: object, on_change: Callable[[Any], object]) -> dict[s
 def field(name: str, value: object = None) -> dict[str, Any]:
     """Binds a widget to one field of the view."""
     shown = getattr(current(), name) if value is None else value
-    return bound(f"{name}_widget", shown, lambda new: update(**{name: new or getattr(View, name)}))
+    return bound(
+        f"{name}_widget", shown, lambda new: update(**{name: new or getattr(UrlState, name)})
+    )
 
 
-def _from_url() -> View:
+def _from_url() -> UrlState:
     given: dict[str, Any] = {name: text for name, text in st.query_params.items() if name in _NAMES}
     for name in given.keys() & _NUMBERS:
         given[name] = int(given[name]) if given[name].isdecimal() and len(given[name]) < 12 else 0
-    return View(**given)
+    return UrlState(**given)

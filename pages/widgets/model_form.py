@@ -6,14 +6,14 @@ from typing import Any
 
 import streamlit as st
 
-from ctxreplay.engine.config import Declared
+from ctxreplay.engine.config import ConfigModel
 from pages.state import url_state
 
 _WIDTH = 138
 
 
 def fields(
-    held: Declared,
+    held: ConfigModel,
     key: str,
     on_change: Callable[[str, Any], object],
     names: Sequence[str] = (),
@@ -30,8 +30,8 @@ def fields(
 
 
 @cache
-def _schemas(declared: type[Declared]) -> dict[str, Any]:
-    return dict(declared.model_json_schema()["properties"])
+def _schemas(model: type[ConfigModel]) -> dict[str, Any]:
+    return dict(model.model_json_schema()["properties"])
 
 
 def _widget(

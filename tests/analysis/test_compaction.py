@@ -1,5 +1,5 @@
 import ctxreplay as cr
-from ctxreplay.views.compaction import account
+from ctxreplay.views.compaction import compaction_report
 from tests.support.claude_code import ClaudeLog
 from tests.support.shared import shared_log
 
@@ -19,7 +19,7 @@ def compacted(results, summary, afterwards=(), answer="Done.", said=("Fix the ke
     log.user("Go."), work(results), log.reply("So far so good.")
     log.compact(summary), work(afterwards), log.reply(answer)
     ran = cr.replay(log.session())
-    return account(ran.replay, *ran.compactions)
+    return compaction_report(ran.replay, *ran.compactions)
 
 
 def fates(found):
@@ -62,7 +62,7 @@ def test_instructions_are_quoted_or_not_found():
 def test_the_long_claude_code_compaction():
     """Checked against the file: the agent went on to test, commit and push, and reread nothing."""
     (session,) = cr.read(shared_log("claude-code/entire-cli-long-compaction.jsonl"))
-    found = account(cr.replay(session).replay, 160)
+    found = compaction_report(cr.replay(session).replay, 160)
     assert (found.tokens_before, found.tokens_after, found.is_billed) == (166_919, 53_921, True)
     assert len(found.instructions) == 32
     assert [one.at for one in found.instructions if not one.is_quoted] == [72, 150, 158, 297]

@@ -193,7 +193,7 @@ def test_a_clean_session_raises_none():
 def test_the_stakes_are_summed_over_the_turns():
     ran = run([*fetching(sized("A", 200), sized("A", 200)), *small_talk(2)])
     (found,) = ran.findings
-    assert (found.turns, found.tokens) == ([3], 3 * ran.replay.layout.pieces[found.block].tokens)
+    assert (found.turns, found.tokens) == ([3], 3 * ran.replay.index.pieces[found.block].tokens)
     assert found.dollars == pytest.approx(
         ran.cost.dollars * found.tokens / ran.totals.prompt_tokens
     )

@@ -9,7 +9,7 @@ from ctxreplay.engine.replay import Replay
 from ctxreplay.policies.files import preset
 from ctxreplay.samples import samples
 from ctxreplay.views import decay, evictions, placement, priorities
-from ctxreplay.views.budget import breakdown
+from ctxreplay.views.budget import allowances, breakdown
 from ctxreplay.views.placement import CURVES
 from tests.support.sessions import chat, exchanges, policy
 
@@ -34,7 +34,7 @@ def test_the_breakdown_sums_to_the_prompt_at_every_level():
 
 
 def test_lives_and_their_headline(windowed):
-    rows = evictions.lives(windowed)
+    rows = evictions.lifelines(windowed)
     assert [row.present.tolist() for row in rows[:2]] == [[1, 1, 1, 1, 1], [0, 1, 1, 0, 0]]
     assert [row.evicted_at for row in rows[:5]] == [None, 4, 4, 5, 5]
     assert (
@@ -45,11 +45,11 @@ def test_lives_and_their_headline(windowed):
 
 def test_a_long_session_opens_row_by_row_down_to_one_block():
     replay = Replay(tool_session(400), policy("sliding-window", room=5000))
-    rows = evictions.lives(replay)
+    rows = evictions.lifelines(replay)
     assert sorted(at for row in rows for at in row.blocks) == evictions.arrived(replay)
     for _ in range(3):
         assert len(rows) <= evictions.MAX_ROWS
-        rows = evictions.lives(replay, range(rows[-1].blocks[0], rows[-1].blocks[-1] + 1))
+        rows = evictions.lifelines(replay, range(rows[-1].blocks[0], rows[-1].blocks[-1] + 1))
     assert [len(row.blocks) for row in rows] == [1]
 
 
@@ -83,16 +83,18 @@ def test_survival_counts_a_block_only_for_the_ages_it_reached(windowed):
 
 
 def test_age_is_in_turns_when_the_session_is_shorter_than_the_half_life(windowed):
-    decay = preset("priority").strategies[0].decay_function()
-    assert decay.age_unit(windowed, decay) == "turns"
-    assert decay.age_unit(Replay(samples()["sample-coach"], preset("priority")), decay) == "seconds"
+    recency = preset("priority").strategies[0].decay_function()
+    assert decay.age_unit(windowed, recency) == "turns"
+    assert (
+        decay.age_unit(Replay(samples()["sample-coach"], preset("priority")), recency) == "seconds"
+    )
 
 
 def test_a_share_that_is_never_outgrown_does_not_bind():
     session = chat(*exchanges(5))
     budget = {"allocation": {"goal": 0.4, "history": 0.6}}
     replay = Replay(session, policy("sliding-window", room=50, budget=budget))
-    found = budget.allowances(replay, Replay(session, preset("keep-all")), 5)
+    found = allowances(replay, Replay(session, preset("keep-all")), 5)
     assert [(one.name, one.allocated, one.used, one.binds) for one in found] == [
         ("goal", 20, 10, False),
         ("history", 30, 40, True),

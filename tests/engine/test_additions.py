@@ -29,7 +29,7 @@ class Scripted(Strategy):
         return self.cap
 
     def fill(self, context, space):
-        return self.edits.get(context.step.turn.number, ())
+        return self.edits.get(context.delta.turn.number, ())
 
 
 class Hoarder(Strategy):
@@ -42,10 +42,10 @@ class Hoarder(Strategy):
         return 80
 
     def fill(self, context, space):
-        yield Insert(f"note {context.step.depth // 3}", "a note", self.where)
-        for at in positions(context.step.seen):
-            if context.layout.blocks[at].kind not in FIXED_KINDS:
-                yield Restore(context.layout.pieces[at].at, "it was there once", self.where)
+        yield Insert(f"note {context.delta.depth // 3}", "a note", self.where)
+        for at in positions(context.delta.seen):
+            if context.index.blocks[at].kind not in FIXED_KINDS:
+                yield Restore(context.index.pieces[at].at, "it was there once", self.where)
 
 
 def replayed(session, room, **script):

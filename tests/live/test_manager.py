@@ -9,7 +9,7 @@ from openai.types.chat import ChatCompletionMessage
 from PIL import Image
 
 from ctxreplay import ContextManager, InputError, read
-from ctxreplay.engine.loop import Fold
+from ctxreplay.engine.loop import ReplayLoop
 from ctxreplay.live import transcript
 from ctxreplay.model import Kind
 from ctxreplay.tokens.counter import TokenCounter
@@ -52,7 +52,7 @@ def test_a_call_reads_counts_and_folds_only_what_is_new(manager, monkeypatch):
 
     note(transcript, "read_message")
     note(TokenCounter, "content")
-    note(Fold, "advance")
+    note(ReplayLoop, "advance")
     manager.prepare(deepcopy(messages[:-1]), deepcopy(tools))
     assert work == ["read_message"] * 2 + ["content"] * 2 + ["advance"]
 

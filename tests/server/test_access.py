@@ -16,7 +16,7 @@ from tests.server.serving import BEARER, TOKEN, client, direct
 
 UPLOAD = "/_stcore/upload_file/a/b"
 GUARDED = [
-    *(("POST", route.path) for route in server.routes(server.Settings())),
+    *(("POST", route.path) for route in server.http_routes(server.Settings())),
     *(("GET", path) for path in ("/", "/budget?session=x", "/media/a.json", "/favicon.png")),
     *(("GET", f"/_stcore/{name}") for name in ("health", "host-config", "metrics")),
     ("GET", "/api/v1/sessions/size?session=x"),
@@ -125,7 +125,7 @@ def test_another_machine_is_served_only_if_there_is_a_token():
     ],
 )
 def test_another_site_is_refused_even_without_a_token(headers):
-    for route in server.routes(server.Settings()):
+    for route in server.http_routes(server.Settings()):
         assert client().post(route.path, json={}, headers=headers).status_code == 403
 
 

@@ -113,7 +113,7 @@ def test_retention_is_applied_at_the_start_and_again_while_it_runs(received, mon
             connection.execute(f"UPDATE {table} SET {column} = '2020-01-01' WHERE {condition}")
 
     async def run():
-        async with server.upkeep(Store()):
+        async with server.enforcing_retention(Store()):
             assert (ids(), "stray-words" in everything()) == (["b", "c"], True)
             age("spans", "received", "true")
             age("sessions", "imported", "id = 'b'")

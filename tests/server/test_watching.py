@@ -7,7 +7,7 @@ from ctxreplay import privacy
 from ctxreplay.cli import main
 from ctxreplay.cli.watch import Watcher
 from ctxreplay.readers import read
-from ctxreplay.readers.options import Choices
+from ctxreplay.readers.options import ImportOptions
 from ctxreplay.store import Store
 from tests.support.sessions import as_lines, logged, reply, user
 from tests.support.span_envelopes import otlp, span
@@ -33,7 +33,7 @@ def turns():
 def test_a_log_written_in_pieces_is_one_session_and_ends_as_an_import_would(folder):
     data, log = WRITERS["claude code"].write(), folder / "log.jsonl"
     log.touch()
-    watcher, step = Watcher([log], Store(), Choices()), len(data) // 5 + 1
+    watcher, step = Watcher([log], Store(), ImportOptions()), len(data) // 5 + 1
     for start in range(0, len(data), step):
         append(log, data[start : start + step])
         watcher.look()
@@ -46,7 +46,7 @@ def test_a_log_written_in_pieces_is_one_session_and_ends_as_an_import_would(fold
 def test_a_late_span_changes_the_earlier_part_and_the_id(folder):
     first, *later, root = traced(genai)
     root["attributes"]["session.id"] = "named"
-    watcher = Watcher([folder], Store(), Choices())
+    watcher = Watcher([folder], Store(), ImportOptions())
     for batch in (later, [first], [root]):
         append(folder / "spans.jsonl", as_lines(otlp(batch)))
         watcher.look()
@@ -54,7 +54,7 @@ def test_a_late_span_changes_the_earlier_part_and_the_id(folder):
 
 
 def test_a_rotated_log_loses_nothing_and_other_files_are_passed_over(folder, capsys):
-    watcher = Watcher([folder], Store(), Choices())
+    watcher = Watcher([folder], Store(), ImportOptions())
     (folder / ".hidden.jsonl").write_bytes(as_lines(logged([user("hidden")], "a")))
     (folder / "day").mkdir()
     for words in ("first", "the second"):
@@ -67,7 +67,7 @@ def test_a_rotated_log_loses_nothing_and_other_files_are_passed_over(folder, cap
 
 
 def test_a_deleted_session_stays_away_while_others_in_its_file_grow(folder):
-    watcher = Watcher([folder], Store(), Choices())
+    watcher = Watcher([folder], Store(), ImportOptions())
     for n, name in enumerate("ab", 1):
         call = genai([user(name)], reply("ok")) | {"session.id": name}
         append(folder / "spans.jsonl", as_lines(otlp([span(n, call, trace=n)])))
@@ -81,7 +81,7 @@ def test_a_file_is_tried_again_once_the_store_works(folder, store_path, capsys):
     (folder / "log.jsonl").write_bytes(as_lines(logged([user("q")], "a")))
     store_path.parent.mkdir()
     store_path.write_text("something else")
-    watcher = Watcher([folder], Store(), Choices())
+    watcher = Watcher([folder], Store(), ImportOptions())
     watcher.look()
     assert "not a ctxreplay store" in capsys.readouterr().err
     store_path.unlink()

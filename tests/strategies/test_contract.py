@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ctxreplay import load_policy, presets, read
-from ctxreplay.engine.index.cache import prepare
+from ctxreplay.engine.index.cache import use_sizes
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Kind, Session
 from ctxreplay.strategies import STRATEGIES
@@ -87,7 +87,7 @@ def _cut_before_reply(session: Session, turn: int) -> Session:
     whole = measure(session)
     sizes = Sizes(whole.counter, whole.calibration, has_preamble=whole.has_preamble)
     sizes.extend(cut.blocks)
-    prepare(cut, sizes)
+    use_sizes(cut, sizes)
     return cut
 
 

@@ -56,7 +56,9 @@ def test_relevance_drops_what_shares_least_with_the_request_and_then_the_oldest(
     assert names(replay) == "goal kettles ok kettle"
     replay = Replay(alternating(*texts), policy("relevance", room=69))
     assert [(event.blocks, event.edit.score) for event in replay.events] == [((2,), 0)]
-    scores = replay.policy.strategies[0].factors(replay.moment(4), positions(replay.pieces(4)))
+    scores = replay.policy.strategies[0].factors(
+        replay.scoring_view(4), positions(replay.pieces(4))
+    )
     assert scores["shared words"] == pytest.approx([0, 100 / 2**0.5, 100, 0, 0, 100])
 
 

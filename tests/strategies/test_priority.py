@@ -15,7 +15,7 @@ def factor(name, session, turn=None, seconds_per_turn=30, **settings):
     replay = Replay(session, policy(baseline="keep-all", seconds_per_turn=seconds_per_turn))
     turn = turn or len(session.turns)
     held = positions(replay.pieces(turn))
-    return Priority(**settings).factors(replay.moment(turn), held)[name].tolist()
+    return Priority(**settings).factors(replay.scoring_view(turn), held)[name].tolist()
 
 
 def aged(*seconds):

@@ -105,7 +105,7 @@ def fits_unless_protected_blocks_cannot(replay: Replay, prompt: Prompt, facts: F
     if prompt.fits:
         return
     assert {p.at for p in prompt.pieces} <= {*facts.protected, *facts.fixed}
-    sizes, least = replay.layout.sizes, prompt.tokens
+    sizes, least = replay.index.sizes, prompt.tokens
     for piece in prompt.pieces:
         if piece.block.kind is Kind.TOOL_RESULT and piece.at in set(facts.new) - facts.pinned:
             remark = f"[{len(replay.session.blocks[piece.at].text):,} characters left out]"

@@ -30,7 +30,7 @@ def test_counts_are_estimates_until_the_vocabulary_is_there(monkeypatch, tmp_pat
         without.setattr(tiktoken, "get_encoding", fetched.append)
         replay = Replay(session, policy())
     assert (replay.prompt(2).basis, fetched) == (Basis.ESTIMATED, [])
-    assert "TIKTOKEN_CACHE_DIR" in replay.layout.sizes.explanation
+    assert "TIKTOKEN_CACHE_DIR" in replay.index.sizes.explanation
     assert Replay(session, policy()).prompt(2).basis is Basis.COUNTED
 
 

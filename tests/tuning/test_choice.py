@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from ctxreplay import load_policy
-from ctxreplay.tuning.result import Hurt, Tuning
-from ctxreplay.tuning.scoring import Score
+from ctxreplay.tuning.result import HurtSession, Tuning
+from ctxreplay.tuning.scoring import Metric
 from tests.support.sessions import policy
 
 TRIED = [
@@ -21,11 +21,11 @@ FULL = (10, 20)
 def tuned(*sessions, target=0.9, needs=20, **columns):
     """Each session is the (cost, needs met) of `window` and of `ledger`."""
     given = np.array([[(10, needs), (11, needs), *session] for session in sessions], float)
-    scores = np.zeros((len(sessions), len(TRIED), len(Score)))
-    scores[..., Score.DOLLARS], scores[..., Score.NEEDS_MET] = given[..., 0], given[..., 1]
-    scores[..., Score.NEEDS], scores[..., Score.NEEDS_VERBATIM] = needs, 5
+    scores = np.zeros((len(sessions), len(TRIED), len(Metric)))
+    scores[..., Metric.DOLLARS], scores[..., Metric.NEEDS_MET] = given[..., 0], given[..., 1]
+    scores[..., Metric.NEEDS], scores[..., Metric.NEEDS_VERBATIM] = needs, 5
     for name, values in columns.items():
-        scores[..., Score[name.upper()]] = values
+        scores[..., Metric[name.upper()]] = values
     return Tuning([f"s{i}" for i in range(len(sessions))], TRIED, scores, target)
 
 
@@ -115,4 +115,4 @@ def test_one_session_without_a_price_ranks_all_by_weighted_tokens():
 
 def test_the_sessions_that_are_hurt_most_come_first():
     tuning = tuned(*([(5, met), FULL] for met in (19, 20, 12)))
-    assert tuning.hurt(tuning.candidates[2]) == [Hurt("s2", 8, 20), Hurt("s0", 1, 20)]
+    assert tuning.hurt(tuning.candidates[2]) == [HurtSession("s2", 8, 20), HurtSession("s0", 1, 20)]

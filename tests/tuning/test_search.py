@@ -10,7 +10,7 @@ import ctxreplay as cr
 from ctxreplay.tuning import scoring, search, workers
 from ctxreplay.tuning.candidates import candidates, rooms_for
 from ctxreplay.tuning.export import exported
-from ctxreplay.tuning.scoring import Score, Terms
+from ctxreplay.tuning.scoring import Metric, TuningOptions
 from tests.support.generated import generated_session
 from tests.support.orders import order_log
 from tests.support.sessions import call, chat, policy, read_rows, reply, result, user
@@ -40,9 +40,9 @@ def scored(monkeypatch):
 def test_it_finds_the_policy_that_keeps_the_codes_for_less():
     tuning = cr.tune(orders(), **SMALL)
     assert [one.policy.name for one in tuning.candidates[:2]] == ["as-recorded", "keep-all"]
-    assert column(tuning, Score.NEEDS_MET) == [10, 10, 0, 0, 10, 10]
-    assert column(tuning, Score.NEEDS_VERBATIM) == [10, 10, 0, 0, 0, 0]
-    assert column(tuning, Score.PROMPT_TOKENS)[:3] == [14_436, 14_436, 100 + 300 + 10 * 500 + 36]
+    assert column(tuning, Metric.NEEDS_MET) == [10, 10, 0, 0, 10, 10]
+    assert column(tuning, Metric.NEEDS_VERBATIM) == [10, 10, 0, 0, 0, 0]
+    assert column(tuning, Metric.PROMPT_TOKENS)[:3] == [14_436, 14_436, 100 + 300 + 10 * 500 + 36]
     assert (tuning.verdict, tuning.best.name) == ("adopt", "window-ledger with room for 500 tokens")
     costs = [cr.replay(one, tuning.best.policy).totals.input_cost for one in orders()]
     assert tuning.best.cost == pytest.approx(sum(costs))
@@ -50,8 +50,8 @@ def test_it_finds_the_policy_that_keeps_the_codes_for_less():
 
 def test_a_turn_over_the_window_meets_no_needs_and_rules_its_policy_out():
     tuning = cr.tune(orders(), 0, window=2000, **SMALL)
-    assert column(tuning, Score.OVER_WINDOW)[:5] == [2, 2, 0, 2, 0]
-    assert column(tuning, Score.NEEDS_MET)[:5] == [0, 0, 0, 0, 10]
+    assert column(tuning, Metric.OVER_WINDOW)[:5] == [2, 2, 0, 2, 0]
+    assert column(tuning, Metric.NEEDS_MET)[:5] == [0, 0, 0, 0, 10]
     assert [one.is_within_limits for one in tuning.candidates[:5]] == [0, 0, 1, 0, 1]
 
 
@@ -60,14 +60,14 @@ def test_no_room_is_recommended_that_passes_the_models_window():
     ends = ((turn, turn.prompt[0][1]) for turn in session.turns)
     turns = [replace(turn, prompt=((max(0, end - 5), end),)) for turn, end in ends]  # it trimmed
     tuning = cr.tune([replace(session, turns=tuple(turns), window=2000)], **SMALL)
-    assert column(tuning, Score.OVER_WINDOW)[:5] == [0, 2, 0, 2, 0]
+    assert column(tuning, Metric.OVER_WINDOW)[:5] == [0, 2, 0, 2, 0]
 
 
 def test_a_policy_that_loses_a_must_keep_fact_is_ruled_out():
     given = cr.tune(orders(), 0, must_keep=["u3", "nowhere"], **SMALL)
     marked = cr.tune(orders(), 0, marks=lambda id: ["u3"] * (id == "order-0"), **SMALL)
     for tuning in (given, marked):
-        assert column(tuning, Score.MUST_KEEP_LOST) == [0, 0, 1, 0, 1, 1]
+        assert column(tuning, Metric.MUST_KEEP_LOST) == [0, 0, 1, 0, 1, 1]
         assert tuning.verdict == "change nothing"
     assert given.with_target(1).caveats[0] == "No session holds “nowhere”; check its spelling."
 
@@ -76,7 +76,7 @@ def test_the_user_supplies_the_model_and_the_tools_that_logs_lack():
     session = chat(user("Hi"), call("a"), result("a", "42"), reply("42"), model=None)
     bare, full = cr.tune([session]), cr.tune([session], model="gpt-4o", tool_tokens=700)
     assert (bare.is_priced, len(bare.caveats), full.is_priced, len(full.caveats)) == (0, 3, 1, 1)
-    assert column(full, Score.FIXED_TOKENS)[0] > 700 > column(bare, Score.FIXED_TOKENS)[0]
+    assert column(full, Metric.FIXED_TOKENS)[0] > 700 > column(bare, Metric.FIXED_TOKENS)[0]
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_the_rooms_are_round_and_within_the_window(most, rooms):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_sharing_and_skipping_replays_changes_no_score(seed, monkeypatch):
-    session, terms = generated_session(seed, 9), Terms(must_keep=("REF-7777",))
+    session, terms = generated_session(seed, 9), TuningOptions(must_keep=("REF-7777",))
     peak = scoring.peak_room(cr.replay(session, "keep-all").replay)
     tried = candidates([peak // 2, peak - 1, peak, 2 * peak])
     tried += [cr.load_policy(name, room=peak) for name in cr.presets()]

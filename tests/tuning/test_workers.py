@@ -110,4 +110,4 @@ def test_a_scheduler_that_cannot_be_reached_is_named():
 
 def test_a_worker_that_counts_tokens_otherwise_refuses():
     with pytest.raises(cr.InputError, match="same tiktoken vocabularies"):
-        scoring.score(SESSIONS[0], [], scoring.Terms(), is_exact=False)
+        scoring.score(SESSIONS[0], [], scoring.TuningOptions(), is_exact=False)

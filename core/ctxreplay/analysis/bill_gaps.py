@@ -13,7 +13,7 @@ def sharp_drops(replay: Replay) -> list[Jump]:
     """Falls that neither the blocks nor a compaction mark explain."""
     return [
         jump
-        for jump in replay.layout.sizes.jumps
+        for jump in replay.index.sizes.jumps
         if (turn := replay.session.turn(jump.turn)).usage and not turn.compaction
         if -jump.tokens >= _SHARP_SHARE * (turn.usage.prompt_tokens - jump.tokens) > 0
     ]

@@ -13,7 +13,7 @@ from ctxreplay.analysis.labels import block_name
 from ctxreplay.analysis.shared_prefixes import shared_prefixes
 from ctxreplay.engine.as_recorded import LOG
 from ctxreplay.engine.edits import Piece
-from ctxreplay.engine.index.session_index import Layout, Step
+from ctxreplay.engine.index.session_index import SessionIndex, TurnDelta
 from ctxreplay.engine.replay import Replay
 from ctxreplay.llm.endpoint import chat_model
 from ctxreplay.model import Session, Turn
@@ -33,7 +33,7 @@ class TurnCost(NamedTuple):
     cause: Piece | str | None
 
 
-class Break(NamedTuple):
+class CacheBreak(NamedTuple):
     turn: int
     kept: int
     """The tokens before the break."""
@@ -80,9 +80,9 @@ class Cost:
         return self.dollars and self.dollars * tokens / sum(turn.tokens for turn in self.turns)
 
     @cached_property
-    def breaks(self) -> list[Break]:
+    def breaks(self) -> list[CacheBreak]:
         return [
-            Break(
+            CacheBreak(
                 number,
                 one.cached,
                 one.missed,
@@ -128,43 +128,43 @@ def billed(session: Session) -> Bill | None:
 
 
 def _turn_costs(replay: Replay) -> Iterator[TurnCost]:
-    session, layout, totals = replay.session, replay.layout, replay.tokens.tolist()
-    stated, proven = _lifetimes(layout)
-    for step, tokens, (shared, piece) in zip(
-        layout.steps, totals, shared_prefixes(replay), strict=True
+    session, index, totals = replay.session, replay.index, replay.tokens.tolist()
+    stated, proven = _lifetimes(index)
+    for delta, tokens, (shared, piece) in zip(
+        index.deltas, totals, shared_prefixes(replay), strict=True
     ):
-        terms, parent = _tariff(session, step.turn), layout.parent(step.turn)
+        prices, parent = _tariff(session, delta.turn), index.parent(delta.turn)
         cause: Piece | str | None = piece
-        if (idle := _idle_seconds(layout, step)) > (stated or max(proven, terms.cache_seconds)):
+        if (idle := _idle_seconds(index, delta)) > (stated or max(proven, prices.cache_seconds)):
             shared, cause = 0, f"it expired in {duration(idle)} without a call"
-        elif parent and step.turn.model and parent.turn.model not in (None, step.turn.model):
+        elif parent and delta.turn.model and parent.turn.model not in (None, delta.turn.model):
             shared, cause = 0, "the model changed"
-        cached = _cacheable(min(shared, tokens), terms)
-        possible = _cacheable(min(totals[parent.turn.number - 1], tokens), terms) if parent else 0
-        rates = terms.rates(tokens, stated)
-        written = tokens - cached if tokens >= terms.min_cached_tokens else 0
+        cached = _cacheable(min(shared, tokens), prices)
+        possible = _cacheable(min(totals[parent.turn.number - 1], tokens), prices) if parent else 0
+        rates = prices.rates(tokens, stated)
+        written = tokens - cached if tokens >= prices.min_cached_tokens else 0
         price = (rates or TYPICAL).for_prompt(tokens, cached, written)
         weighted = price / (rates or TYPICAL).input
         yield TurnCost(tokens, cached, weighted, price if rates else None, possible - cached, cause)
 
 
-def _cacheable(tokens: int, terms: Tariff) -> int:
-    return tokens - tokens % terms.cache_step_tokens if tokens >= terms.min_cached_tokens else 0
+def _cacheable(tokens: int, prices: Tariff) -> int:
+    return tokens - tokens % prices.cache_step_tokens if tokens >= prices.min_cached_tokens else 0
 
 
-def _lifetimes(layout: Layout) -> tuple[int, float]:
+def _lifetimes(index: SessionIndex) -> tuple[int, float]:
     """The cache's lifetime as the usage states it, and the longest pause that it outlived."""
-    used = [(step, step.turn.usage) for step in layout.steps if step.turn.usage]
-    hits = (step for step, usage in used if usage.cache_read_tokens > usage.prompt_tokens / 2)
+    used = [(delta, delta.turn.usage) for delta in index.deltas if delta.turn.usage]
+    hits = (delta for delta, usage in used if usage.cache_read_tokens > usage.prompt_tokens / 2)
     return (
         max((usage.cache_seconds or 0 for _, usage in used), default=0),
-        max((_idle_seconds(layout, step) for step in hits), default=0),
+        max((_idle_seconds(index, delta) for delta in hits), default=0),
     )
 
 
-def _idle_seconds(layout: Layout, step: Step) -> float:
-    parent = layout.parent(step.turn)
-    return step.time - parent.time if parent and parent.time and step.time else 0
+def _idle_seconds(index: SessionIndex, delta: TurnDelta) -> float:
+    parent = index.parent(delta.turn)
+    return delta.time - parent.time if parent and parent.time and delta.time else 0
 
 
 def _summariser(replay: Replay) -> tuple[float | None, float]:

@@ -72,11 +72,11 @@ def turn_names(replay: Replay) -> list[str]:
 
 def turn_name(replay: Replay, turn: int) -> str:
     """By the request that it answers, or else the tool whose result it reads."""
-    step, blocks = replay.step(turn), replay.session.blocks
-    new = [blocks[at] for at in reversed(step.fresh)]
+    delta, blocks = replay.delta(turn), replay.session.blocks
+    new = [blocks[at] for at in reversed(delta.fresh)]
     wanted = (Kind.USER, Kind.TOOL_RESULT, Kind.DOCUMENT)
     block = next((block for kind in wanted for block in new if block.kind is kind), None)
-    agent = f"[{step.turn.agent}] " if step.turn.agent else ""
+    agent = f"[{delta.turn.agent}] " if delta.turn.agent else ""
     if block is None:
         return agent + "(no new message)"
     return agent + (f"{block.tool}: " if block.tool else "") + gist(block, blocks, 70)

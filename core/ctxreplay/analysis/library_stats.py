@@ -14,28 +14,28 @@ from ctxreplay.engine.replay import Replay
 from ctxreplay.model import InputError, Kind, Session
 from ctxreplay.policies.files import preset
 from ctxreplay.store import Store
-from ctxreplay.store.session_stats import Survey
+from ctxreplay.store.session_stats import SessionStats
 
 _SAVED_AT_ONCE = 250
 
 
-def survey_missing(
+def update_stats(
     store: Store, ids: Sequence[str], progress: Callable[[float], object] | None = None
 ) -> bool:
     """Whether any of these sessions had yet to be surveyed."""
-    versions = store.surveys.missing(ids)
+    versions = store.stats.missing(ids)
     missing = list(versions)
     for start in range(0, len(missing), _SAVED_AT_ONCE):
-        surveys = []
+        stats = []
         for session in store.stream(missing[start : start + _SAVED_AT_ONCE]):
-            surveys.append(survey(session, _inherited(store, session)))
+            stats.append(session_stats(session, _inherited(store, session)))
             if progress:
-                progress((start + len(surveys)) / len(missing))
-        store.surveys.keep(surveys, versions)
+                progress((start + len(stats)) / len(missing))
+        store.stats.keep(stats, versions)
     return bool(missing)
 
 
-def survey(session: Session, inherited: frozenset[str | None] = frozenset()) -> Survey:
+def session_stats(session: Session, inherited: frozenset[str | None] = frozenset()) -> SessionStats:
     """`inherited` has the ids of turns that a fork copied from its parent, who paid for them."""
     replay = Replay(session, preset("as-recorded"))
     seen = Evidence(replay, find_needs(replay), Cost(replay))
@@ -50,7 +50,7 @@ def survey(session: Session, inherited: frozenset[str | None] = frozenset()) -> 
         "unlogged": np.full_like(replay.tokens, replay.unlogged),
         "whole prompt": replay.tokens,
     }
-    return Survey(
+    return SessionStats(
         session.id,
         (bill.input_cost if bill else 0) if is_billed else seen.cost.dollars,
         is_billed,

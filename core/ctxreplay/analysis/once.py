@@ -14,7 +14,7 @@ def once_a_session(work: Callable[[Replay], _Result]) -> Callable[[Replay], _Res
     done: WeakKeyDictionary[Lexicon, _Result] = WeakKeyDictionary()
 
     def result(replay: Replay) -> _Result:
-        if (lexicon := replay.layout.lexicon) not in done:
+        if (lexicon := replay.index.lexicon) not in done:
             done[lexicon] = work(replay)
         return done[lexicon]
 

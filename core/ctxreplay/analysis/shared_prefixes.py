@@ -28,16 +28,16 @@ def shared_prefixes(replay: Replay) -> Iterator[Prefix]:
 
 def _recorded(replay: Replay) -> Iterator[Prefix]:
     """An application may send the same blocks in another order, so its prompts are compared."""
-    for step in replay.layout.steps:
-        if (parent := replay.layout.parent(step.turn)) is None:
+    for delta in replay.index.deltas:
+        if (parent := replay.index.parent(delta.turn)) is None:
             yield Prefix(0, None)
             continue
         whole = Prefix(int(replay.tokens[parent.turn.number - 1]), None)
-        adds_fixed = any(replay.session.blocks[at].kind in FIXED_KINDS for at in step.entering)
-        if _extends(step.turn.prompt, parent.turn.prompt) and not adds_fixed:
+        adds_fixed = any(replay.session.blocks[at].kind in FIXED_KINDS for at in delta.entering)
+        if _extends(delta.turn.prompt, parent.turn.prompt) and not adds_fixed:
             yield whole
         else:
-            before, now = (_as_sent(replay.pieces(one.turn.number)) for one in (parent, step))
+            before, now = (_as_sent(replay.pieces(one.turn.number)) for one in (parent, delta))
             yield _broken(before, now, replay.unlogged) or whole
 
 
@@ -47,9 +47,9 @@ def _simulated(replay: Replay) -> Iterator[Prefix]:
     rank = {piece: i for i, piece in enumerate(pieces)}
     sizes, totals = [piece.tokens for piece in pieces], replay.tokens.tolist()
     lanes: dict[int, list[int]] = defaultdict(list)
-    for step, (came, left) in zip(replay.layout.steps, replay.moves, strict=True):
-        parent, held = replay.layout.parent(step.turn), lanes[step.lane]
-        if parent and parent.lane != step.lane:
+    for delta, (came, left) in zip(replay.index.deltas, replay.moves, strict=True):
+        parent, held = replay.index.parent(delta.turn), lanes[delta.lane]
+        if parent and parent.lane != delta.lane:
             before = replay.pieces(parent.turn.number)
             held += sorted(map(rank.__getitem__, before))
             came, left = list({*came} - {*before}), list({*before} - {*came})

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure
-from ctxreplay.views.budget import Allowance, Part
+from ctxreplay.views.budget import Allowance, BreakdownNode
 
 
-def ranked_bars(parts: Sequence[Part], prompt_tokens: int) -> Figure:
+def ranked_bars(parts: Sequence[BreakdownNode], prompt_tokens: int) -> Figure:
     labels = [
         f"{part.tokens:,} · {part.tokens / prompt_tokens:.0%}"
         + (f" · ×{len(part.pieces):,}" if len(part.pieces) > 1 else "")

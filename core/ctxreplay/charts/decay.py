@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctxreplay.charts import style
-from ctxreplay.charts.style import Figure, Trace
+from ctxreplay.charts.style import Figure, PlotlyTrace
 from ctxreplay.engine.scoring import Decay
-from ctxreplay.views.decay import ScoreLine, Unit
+from ctxreplay.views.decay import AgeUnit, ScoreLine
 
 _TIME_UNITS = (("days", 86_400), ("hours", 3_600), ("minutes", 60))
 
 
-def score_curves(lines: Sequence[ScoreLine], unit: Unit, decay: Decay | None) -> Figure:
+def score_curves(lines: Sequence[ScoreLine], unit: AgeUnit, decay: Decay | None) -> Figure:
     shape = "hv" if decay and decay.steps else "linear"
     name, size = _scale(unit, max(max(line.ages) for line in lines))
-    traces: list[Trace] = []
+    traces: list[PlotlyTrace] = []
     for line, colour in zip(lines, cycle(style.SERIES), strict=False):
         left = line.turns.index(line.evicted_at) if line.evicted_at else len(line.turns)
         for part, dash in ((slice(left + 1), "solid"), (slice(left, None), "dot")):
@@ -107,6 +107,6 @@ def survival_curves(shares: Mapping[str, NDArray[np.float64]]) -> Figure:
     )
 
 
-def _scale(unit: Unit, oldest: float) -> tuple[str, int]:
+def _scale(unit: AgeUnit, oldest: float) -> tuple[str, int]:
     fitting = (one for one in _TIME_UNITS if unit == "seconds" and oldest >= 3 * one[1])
     return next(fitting, (unit, 1))

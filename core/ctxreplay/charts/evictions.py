@@ -7,18 +7,20 @@ import numpy as np
 
 from ctxreplay.analysis.needs.detect import Need
 from ctxreplay.charts import style
-from ctxreplay.charts.style import Figure, Trace
-from ctxreplay.views.evictions import Life
+from ctxreplay.charts.style import Figure, PlotlyTrace
+from ctxreplay.views.evictions import Lifeline
 
 _LEVELS = (1e-9, 0.34, 0.999)
 _LOOKS = {1: (0.22, "a little is"), 2: (0.55, "part is"), 3: (1.0, "all is")}
 
 
-def life_bars(lives: Sequence[Life], turn: int | None = None, unmet: Sequence[Need] = ()) -> Figure:
-    turns = len(lives[0].present)
-    bands = dict.fromkeys(life.band for life in lives)
-    traces = [_bars(band, lives) for band in bands]
-    if left := [(row, life.evicted_at) for row, life in enumerate(lives) if life.evicted_at]:
+def life_bars(
+    lifelines: Sequence[Lifeline], turn: int | None = None, unmet: Sequence[Need] = ()
+) -> Figure:
+    turns = len(lifelines[0].present)
+    bands = dict.fromkeys(life.band for life in lifelines)
+    traces = [_bars(band, lifelines) for band in bands]
+    if left := [(row, life.evicted_at) for row, life in enumerate(lifelines) if life.evicted_at]:
         traces.append(
             {
                 "type": "scatter",
@@ -31,7 +33,7 @@ def life_bars(lives: Sequence[Life], turn: int | None = None, unmet: Sequence[Ne
                 "hovertemplate": "first eviction at turn %{customdata[1]:,}<extra></extra>",
             }
         )
-    row_of = {at: row for row, life in enumerate(lives) for at in life.blocks} if unmet else {}
+    row_of = {at: row for row, life in enumerate(lifelines) for at in life.blocks} if unmet else {}
     # Markers closer together than this would crowd the bars out.
     spots = {(row_of[n.source], 25 * n.turn // turns): n for n in unmet if n.source in row_of}
     if missed := {(row, need.turn): need.value for (row, _), need in spots.items()}:
@@ -52,19 +54,19 @@ def life_bars(lives: Sequence[Life], turn: int | None = None, unmet: Sequence[Ne
         )
     return style.figure(
         traces,
-        height=90 + 19 * len(lives),
+        height=90 + 19 * len(lifelines),
         barmode="overlay",
         showlegend=True,
         xaxis=style.turns_axis(turns) | {"showgrid": True},
-        yaxis=style.rows_axis([life.name for life in lives]) | {"tickfont": {"size": 11}},
+        yaxis=style.rows_axis([life.name for life in lifelines]) | {"tickfont": {"size": 11}},
         shapes=[style.vertical_line(turn)] if turn else [],
     )
 
 
-def _bars(band: str, lives: Sequence[Life]) -> Trace:
+def _bars(band: str, lifelines: Sequence[Lifeline]) -> PlotlyTrace:
     """One bar for each stretch of turns in which about as much of a row is present."""
     bars = []
-    for row, life in enumerate(lives):
+    for row, life in enumerate(lifelines):
         if life.band == band:
             levels = np.digitize(life.present, _LEVELS)
             edges = [0, *(np.flatnonzero(np.diff(levels)) + 1).tolist(), len(levels)]

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from ctxreplay.analysis.labels import block_name
 from ctxreplay.analysis.needs.detect import Need
 from ctxreplay.charts import style
-from ctxreplay.charts.style import Figure, Trace
+from ctxreplay.charts.style import Figure, PlotlyTrace
 from ctxreplay.model import FIXED_KINDS, Block
-from ctxreplay.views.placement import DEPTHS, Curve, Placed, Placement
+from ctxreplay.views.placement import DEPTHS, Curve, PlacedBlock, Placement
 
 _THINNEST = 0.004
 """Neighbours of one section are drawn as one until they are this wide."""
@@ -20,7 +20,7 @@ _THINNEST = 0.004
 def strip(placement: Placement, blocks: Sequence[Block], unmet: Sequence[Need] = ()) -> Figure:
     curve, is_measured = placement.curve, placement.is_measured_size
     colour = style.SERIES[1] if is_measured else style.INK
-    traces: list[Trace] = [
+    traces: list[PlotlyTrace] = [
         {
             "type": "scatter",
             "x": DEPTHS,
@@ -77,8 +77,8 @@ def drift_line(depths: NDArray[np.float64], curve: Curve) -> Figure:
     )
 
 
-def _runs(blocks: Sequence[Placed]) -> list[list[Placed]]:
-    runs: list[list[Placed]] = []
+def _runs(blocks: Sequence[PlacedBlock]) -> list[list[PlacedBlock]]:
+    runs: list[list[PlacedBlock]] = []
     for placed in blocks:
         last = runs[-1] if runs else None
         if (
@@ -92,7 +92,7 @@ def _runs(blocks: Sequence[Placed]) -> list[list[Placed]]:
     return runs
 
 
-def _bars(band: str, stretches: list[tuple[float, float, str, str]]) -> Trace:
+def _bars(band: str, stretches: list[tuple[float, float, str, str]]) -> PlotlyTrace:
     starts, ends, ids, texts = zip(*stretches, strict=True)
     widths = np.subtract(ends, starts)
     edge = {"color": "rgba(255,255,255,0.6)", "width": np.where(widths > 0.004, 0.7, 0)}
@@ -111,7 +111,7 @@ def _bars(band: str, stretches: list[tuple[float, float, str, str]]) -> Trace:
     }
 
 
-def _important(placement: Placement, blocks: Sequence[Block]) -> Trace:
+def _important(placement: Placement, blocks: Sequence[Block]) -> PlotlyTrace:
     shown = placement.important
     return {
         "type": "scatter",
@@ -130,7 +130,7 @@ def _important(placement: Placement, blocks: Sequence[Block]) -> Trace:
     }
 
 
-def _unmet(placement: Placement, blocks: Sequence[Block], needs: Sequence[Need]) -> Trace:
+def _unmet(placement: Placement, blocks: Sequence[Block], needs: Sequence[Need]) -> PlotlyTrace:
     """On the strip, where each one's source would have stood."""
     said = [one for one in placement.blocks if one.piece.block.kind not in FIXED_KINDS]
     return {

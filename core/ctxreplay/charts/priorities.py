@@ -4,7 +4,7 @@ from itertools import cycle
 
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure
-from ctxreplay.views.priorities import Ranked, Ranking
+from ctxreplay.views.priorities import RankedUnit, Ranking
 
 _SHOWN_ABOVE, _SHOWN_BELOW = 12, 8
 
@@ -53,7 +53,7 @@ def around_cut_off(ranking: Ranking) -> Figure:
     )
 
 
-def _verdict(one: Ranked, ranking: Ranking) -> str:
+def _verdict(one: RankedUnit, ranking: Ranking) -> str:
     lead = f"<b>{one.score:.3g}</b> · {one.tokens:,} tokens"
     if one.leaves is None:
         return lead

@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 from ctxreplay.model import Section
 
 Figure: TypeAlias = go.Figure
-Trace = dict[str, Any]
+PlotlyTrace = dict[str, Any]
 
 COLOURS: dict[str, str] = {
     "unlogged": "#A3A9B1",
@@ -51,7 +51,7 @@ def literal(text: str) -> str:
     return html.escape(text, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
 
 
-def figure(traces: Sequence[Trace], height: int, **layout: Any) -> Figure:
+def figure(traces: Sequence[PlotlyTrace], height: int, **layout: Any) -> Figure:
     for name in {"xaxis", "yaxis"} | {key for key in layout if key[1:5] == "axis"}:
         axis = layout.get(name, {})
         title = {"text": axis.get("title"), "font": {"size": 12}, "standoff": 14}
@@ -81,7 +81,7 @@ def _left_margin(axis: dict[str, Any]) -> int:
     return round(20 + 5.6 * max((len(html.unescape(n)) for n in axis["ticktext"]), default=0))
 
 
-def labels(texts: Sequence[str], x: Sequence[float]) -> Trace:
+def labels(texts: Sequence[str], x: Sequence[float]) -> PlotlyTrace:
     """Words beyond the end of each row's bar. Annotations would be many times slower."""
     look = {"mode": "text", "textposition": "middle right", "textfont": {"size": 11}}
     words = {"text": [f"\u2002{text}" for text in texts], "x": x, "y": list(range(len(texts)))}
@@ -131,7 +131,7 @@ def thinned(turns: Any, sizes: Any, most: int = _MAX_POINTS) -> Any:
     return turns[order[np.flatnonzero(np.diff(stretch[order], prepend=-1))]]
 
 
-def band(name: str, turns: Any, tokens: Any, colour: str) -> Trace:
+def band(name: str, turns: Any, tokens: Any, colour: str) -> PlotlyTrace:
     """One layer of a stack: bars while they can be told apart, and else an area."""
     trace = {"name": name, "x": turns, "y": tokens, "hovertemplate": "%{y:,}"}
     if len(turns) <= MAX_BARS:
@@ -140,24 +140,26 @@ def band(name: str, turns: Any, tokens: Any, colour: str) -> Trace:
     return trace | area | {"line": {"shape": "hvh"}}
 
 
-def points(name: str, turns: Any, tokens: Any, marker: dict[str, Any]) -> Trace:
+def points(name: str, turns: Any, tokens: Any, marker: dict[str, Any]) -> PlotlyTrace:
     shape = {"type": "scatter", "mode": "markers", "marker": marker, "hovertemplate": "%{y:,}"}
     return shape | {"name": name, "x": turns, "y": tokens}
 
 
-def line(name: str, turns: Any, values: Any, colour: str) -> Trace:
+def line(name: str, turns: Any, values: Any, colour: str) -> PlotlyTrace:
     """Markers only while they can be told apart: a browser is slow to draw them."""
     shape = {"type": "scatter", "mode": "lines", "line": {"color": colour, "width": 2}}
     shape |= {"mode": "lines+markers"} if len(turns) <= MAX_BARS else {}
     return shape | {"name": name, "x": turns, "y": values, "hovertemplate": "%{y:,}"}
 
 
-def total(turns: Any, tokens: Any) -> Trace:
+def total(turns: Any, tokens: Any) -> PlotlyTrace:
     """A stack's sum, which shows only on hovering."""
     return line("total", turns, tokens, "rgba(0,0,0,0)") | {"mode": "lines", "showlegend": False}
 
 
-def over_turns(traces: Sequence[Trace], turns: int, chosen: int | None, height: int) -> Figure:
+def over_turns(
+    traces: Sequence[PlotlyTrace], turns: int, chosen: int | None, height: int
+) -> Figure:
     return figure(
         traces,
         height,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ctxreplay.charts import style
-from ctxreplay.charts.style import Figure, Trace
+from ctxreplay.charts.style import Figure, PlotlyTrace
 from ctxreplay.engine.replay import Replay
 from ctxreplay.tuning.candidates import keeps_verbatim
 from ctxreplay.tuning.result import Candidate, Tuning
@@ -48,7 +48,7 @@ def peaks(tokens: Sequence[int], budget: int) -> Figure:
 def frontier(tuning: Tuning, chosen: Candidate) -> Figure:
     """A click reports a candidate's index."""
 
-    def marks(name: str, held: Sequence[Candidate], **marker: Any) -> Trace:
+    def marks(name: str, held: Sequence[Candidate], **marker: Any) -> PlotlyTrace:
         return {
             "type": "scatter",
             "mode": "markers",
@@ -94,7 +94,7 @@ def over_budget(tuning: Tuning, figure: str, chosen: Candidate) -> Figure:
     """One curve a design: of `needs met`, `source verbatim` or `cost`."""
     sized = [one for one in tuning.candidates if one.policy.budget.room]
     looks = ((colour, dash) for dash in cycle(_DASHES) for colour in style.SERIES)
-    traces: list[Trace] = []
+    traces: list[PlotlyTrace] = []
     for (name, group), (colour, dash), symbol in zip(
         groupby(sized, lambda c: c.policy.name), looks, cycle(_SYMBOLS), strict=False
     ):

@@ -17,7 +17,7 @@ from ctxreplay.policies.saved import find_policy
 from ctxreplay.run import Run
 from ctxreplay.store import Store
 from ctxreplay.text.phrases import counted, dollars
-from ctxreplay.tuning.scoring import Terms
+from ctxreplay.tuning.scoring import TuningOptions
 
 
 @dataclass
@@ -40,7 +40,7 @@ class _Tally:
         self.overflows += len(run.replay.overflows)
         self.needs += len(needs.all) + len(needs.cut)
         self.needs_met += needs.met
-        self.bases.add(run.replay.layout.sizes.basis)
+        self.bases.add(run.replay.index.sizes.basis)
         self.facts_found |= {need.value for need in needs.all if need.kind == "must-keep"}
         self.failures += (
             f"“{need.value}” is gone at turn {need.turn:,} of {run.session.id}."
@@ -88,7 +88,11 @@ def check(
     **limits: Any,
 ) -> None:
     """Replay logs under a policy, and exit with 1 if a limit is broken. It makes no paid call."""
-    store, tally, supplied = Store(db), _Tally(), Terms(model=model, tool_tokens=tool_tokens)
+    store, tally, supplied = (
+        Store(db),
+        _Tally(),
+        TuningOptions(model=model, tool_tokens=tool_tokens),
+    )
     chosen = resized(find_policy(store, policy or "as-recorded"), budget, room)
     for session in streamed(sessions, store, tag):
         tally.add(Run(supplied.applied_to(session), chosen, store), must_keep)

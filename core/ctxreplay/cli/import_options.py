@@ -8,7 +8,7 @@ from typing import Any, get_args
 import click
 
 from ctxreplay.model import InputError
-from ctxreplay.readers.options import Choices, Column, DateOrder
+from ctxreplay.readers.options import Column, DateOrder, ImportOptions
 from ctxreplay.text.encoding import decode
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -45,13 +45,13 @@ def with_choices(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def resolved(system_file: Path | None, **others: Any) -> None:
-        given = {name: others.pop(name) for name in Choices.model_fields}
+        given = {name: others.pop(name) for name in ImportOptions.model_fields}
         if system_file and given["system"]:
             raise InputError("Give --system or --system-file, not both.")
         given["system"] = given["system"] or _text_of(system_file)
         given["tools"] = _text_of(given["tools"])
         given["columns"] = dict(map(_column, given["columns"]))
-        command(choices=Choices.of(given), **others)
+        command(choices=ImportOptions.of(given), **others)
 
     for option in reversed(_OPTIONS):
         option(resolved)

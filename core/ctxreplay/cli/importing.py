@@ -17,7 +17,7 @@ from ctxreplay.cli.watch import Watcher
 from ctxreplay.model import InputError
 from ctxreplay.readers import Reading, read_each
 from ctxreplay.readers.archives import files_at
-from ctxreplay.readers.options import Choices
+from ctxreplay.readers.options import ImportOptions
 from ctxreplay.store import Imported, Store
 from ctxreplay.text.phrases import counted, excerpt
 
@@ -35,7 +35,7 @@ _CLEAR_LINE = "\r\x1b[K"
 def import_(
     paths: tuple[Path, ...],
     watch: bool,
-    choices: Choices,
+    choices: ImportOptions,
     mask: bool,
     patterns: tuple[str, ...],
     db: Path | None,
@@ -65,7 +65,7 @@ def import_(
 def import_paths(
     paths: Sequence[Path],
     store: Store,
-    choices: Choices,
+    choices: ImportOptions,
     quiet: bool = False,
     masker: Callable[[], privacy.Masker | None] = lambda: None,
 ) -> tuple[list[dict[str, object]], int]:

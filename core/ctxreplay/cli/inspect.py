@@ -27,7 +27,7 @@ def replay(run: Run, turn: int | None, as_json: bool) -> None:
         )
         return
     say(f"{run.session.id} under {run.policy.name}. {evictions_headline(run.replay)}")
-    say(budget_warning(run.replay) or run.replay.layout.sizes.explanation)
+    say(budget_warning(run.replay) or run.replay.index.sizes.explanation)
     say(f"{run.needs.sentence} {cost_sentence(run.cost)}")
     say()
     rows = [

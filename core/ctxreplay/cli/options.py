@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from ctxreplay.cli.output import say
-from ctxreplay.engine.index.cache import prepare
+from ctxreplay.engine.index.cache import use_sizes
 from ctxreplay.model import InputError, Session, unknown_name
 from ctxreplay.policies.files import resized
 from ctxreplay.policies.saved import find_policy
@@ -94,7 +94,7 @@ def find_session(name: str, choice: str | None, store: Store) -> Session:
             if "/" in name or Path(name).suffix.startswith(".json"):
                 raise InputError(f"Cannot read {name}: no such file or directory.") from None
             raise
-        prepare(session, store.sizes(session))
+        use_sizes(session, store.sizes(session))
         return session
     found = {session.id: session for session in read(name)}
     if choice is not None and choice not in found:

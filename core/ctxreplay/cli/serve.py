@@ -10,7 +10,7 @@ import click
 
 from ctxreplay.cli import data, options
 from ctxreplay.cli.importing import import_paths
-from ctxreplay.readers.options import Choices
+from ctxreplay.readers.options import ImportOptions
 from ctxreplay.samples import app_folder
 from ctxreplay.server.settings import Settings
 from ctxreplay.store import Store
@@ -62,7 +62,7 @@ def serve(
     store.listings()  # a store that cannot be used is better refused here than on a page
     masker = partial(settings.masker, store)
     masker()  # and so is a bad pattern
-    results, failures = import_paths(paths, store, Choices(), masker=masker)
+    results, failures = import_paths(paths, store, ImportOptions(), masker=masker)
     if failures and not results:
         raise click.exceptions.Exit(2)
     start_download("o200k_base")

@@ -8,7 +8,7 @@ from ctxreplay.cli.output import say
 from ctxreplay.model import InputError, Session
 from ctxreplay.readers import read_each
 from ctxreplay.readers.archives import files_at
-from ctxreplay.readers.options import Choices
+from ctxreplay.readers.options import ImportOptions
 from ctxreplay.store import Store
 
 
@@ -25,7 +25,7 @@ def streamed(names: Sequence[str], store: Store, tag: str | None = None) -> Iter
 
 
 def _in_files(path: Path) -> Iterator[Session]:
-    for reading in read_each(files_at(path), Choices()):
+    for reading in read_each(files_at(path), ImportOptions()):
         if reading.is_other_file and reading.name != path.name:
             say(reading.skip, err=True)
         elif reading.fault:

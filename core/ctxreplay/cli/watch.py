@@ -12,9 +12,9 @@ from ctxreplay.model import InputError, Session
 from ctxreplay.privacy import Masker
 from ctxreplay.readers import read_file
 from ctxreplay.readers.archives import File, files_at, listed_files
-from ctxreplay.readers.options import Choices
+from ctxreplay.readers.options import ImportOptions
 from ctxreplay.store import Store, importing
-from ctxreplay.store.growing import Growth, Version
+from ctxreplay.store.growing import SessionUpdate, StoredVersion
 from ctxreplay.text.phrases import counted
 
 _PAUSE_SECONDS = 1.0
@@ -26,7 +26,7 @@ class _Followed:
 
     size: int = 0
     hash: bytes = b""
-    stored: dict[str, Version] = field(default_factory=dict)
+    stored: dict[str, StoredVersion] = field(default_factory=dict)
     """By the log's own id."""
 
 
@@ -35,7 +35,7 @@ class Watcher:
         self,
         paths: Sequence[Path],
         store: Store,
-        choices: Choices,
+        choices: ImportOptions,
         masker: Callable[[], Masker | None] = lambda: None,
     ) -> None:
         """`masker` gives a new one for each change, since each remembers all that it has read."""
@@ -85,8 +85,8 @@ class Watcher:
         self._logs[path, file.name] = _Followed(len(file.content), _hash(file.content), stored)
 
     def _keep(
-        self, sessions: list[Session], before: dict[str, Version], has_grown: bool, name: str
-    ) -> dict[str, Version]:
+        self, sessions: list[Session], before: dict[str, StoredVersion], has_grown: bool, name: str
+    ) -> dict[str, StoredVersion]:
         """A rewritten file may hold other conversations, so it is imported as any other."""
         digests = {session.id: importing.digest(session) for session in sessions}
         same = {id: version for id, version in before.items() if version.digest == digests.get(id)}
@@ -97,12 +97,12 @@ class Watcher:
             for id, version in before.items()
             if has_grown and id not in same
         }
-        growth = Growth(changed)
+        growth = SessionUpdate(changed)
         with self._store.database.writing() as connection:
             imported = growth.write(connection, heirs)
         self._store.log_imports(imported)
         for session, one in zip(changed, imported, strict=True):
-            same[session.id] = Version(one.id, digests[session.id])
+            same[session.id] = StoredVersion(one.id, digests[session.id])
             say(f"{name}: {one.id} {one.outcome}, {counted(len(session.turns), 'turn')}")
             for note in session.notes if session.id not in before else ():
                 say(f"  {note}")

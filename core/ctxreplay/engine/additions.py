@@ -14,7 +14,7 @@ _OWN_MESSAGE = -1
 
 def message_tokens(context: Context, text: str) -> int:
     """What a text costs as a message of its own."""
-    return context.count(text) + context.layout.sizes.scaled(MESSAGE_TOKENS)
+    return context.count(text) + context.index.sizes.scaled(MESSAGE_TOKENS)
 
 
 def inserted(context: Context, edit: Insert, name: str, order: float, held: Piece | None) -> Piece:
@@ -23,13 +23,13 @@ def inserted(context: Context, edit: Insert, name: str, order: float, held: Piec
     if held:
         return held if held.place == place else replace(held, place=place)
     # As user text: what is quoted from history must not gain the system prompt's authority.
-    block = Block(f"{name}@{context.step.turn.number}", edit.kind, edit.text, "user", _OWN_MESSAGE)
+    block = Block(f"{name}@{context.delta.turn.number}", edit.kind, edit.text, "user", _OWN_MESSAGE)
     return Piece(block, -1, message_tokens(context, edit.text), Section.MEMORY, place)
 
 
 def restored(context: Context, edit: Restore, order: int = 0) -> Piece:
     """Words return to their place as they were. All else is quoted, so no tool pair is broken."""
-    block, place = context.layout.blocks[edit.at], _place(context, edit.where, edit.at, order)
+    block, place = context.index.blocks[edit.at], _place(context, edit.where, edit.at, order)
     if (held := context.added.get(edit.at)) and held.place == place:
         return held
     if lead := _lead(block, edit.where):
@@ -41,7 +41,7 @@ def restored(context: Context, edit: Restore, order: int = 0) -> Piece:
 
 
 def restored_tokens(context: Context, at: int, where: Where) -> int:
-    sizes, lead = context.layout.sizes, _lead(context.layout.blocks[at], where)
+    sizes, lead = context.index.sizes, _lead(context.index.blocks[at], where)
     return sizes.scaled(sizes.content[at] + MESSAGE_TOKENS) + (context.count(lead) if lead else 0)
 
 
@@ -51,9 +51,9 @@ def _lead(block: Block, where: Where) -> str:
 
 
 def _place(context: Context, where: Where, after: int | None, order: float) -> float:
-    pieces, newest = context.layout.pieces, context.step.newest
+    pieces, newest = context.index.pieces, context.delta.newest
     if where == "in-order" and after is not None:
-        unit = context.units.get(context.layout.unit[after], [])
+        unit = context.units.get(context.index.unit[after], [])
         return max(pieces[at].place for at in (after, *unit)) + _NUDGE * (order + 1)
     if where == "before-newest" and newest is not None:
         return pieces[newest].place - 0.0005 + _NUDGE * order

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from ctxreplay.engine.config import Declared
+from ctxreplay.engine.config import ConfigModel
 from ctxreplay.model import Section, Session
 from ctxreplay.tokens.models import model_facts
 
@@ -26,7 +26,7 @@ class Limit(NamedTuple):
     source: str
 
 
-class Budget(Declared):
+class Budget(ConfigModel):
     """Give one of `total`, `window` and `room`. With none, it is the model's window."""
 
     total: int | None = Field(None, gt=0, description="The most tokens in a prompt.")

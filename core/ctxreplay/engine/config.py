@@ -3,7 +3,7 @@
 from pydantic import BaseModel, ConfigDict
 
 
-class Declared(BaseModel):
+class ConfigModel(BaseModel):
     """Its fields, bounds and descriptions give the validation, the widgets and the reference."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)

@@ -3,13 +3,14 @@
 import copy
 import math
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
 from ctxreplay.engine.budget import Pool
 from ctxreplay.engine.edits import Piece
-from ctxreplay.engine.index.session_index import Layout, Step
+from ctxreplay.engine.index.session_index import SessionIndex, TurnDelta
 from ctxreplay.engine.policy import Policy
-from ctxreplay.engine.scoring import Moment
+from ctxreplay.engine.scoring import ScoringView
 from ctxreplay.engine.services import Services
 from ctxreplay.model import Section
 
@@ -18,10 +19,10 @@ _COUNTS_KEPT = 100_000
 
 @dataclass(slots=True)
 class Context:
-    layout: Layout
+    index: SessionIndex
     policy: Policy
     pools: tuple[Pool, ...]
-    step: Step
+    delta: TurnDelta
     services: Services
     pieces: dict[int, Piece] = field(default_factory=dict)
     """The session's blocks that are in the prompt, whole or shortened, by position."""
@@ -48,19 +49,22 @@ class Context:
     """What strategies carry from turn to turn. A fork gets a shallow copy of each value."""
 
     @property
-    def moment(self) -> Moment:
-        return Moment(self.layout, self.step, self.policy.seconds_per_turn, self.services)
+    def scoring_view(self) -> ScoringView:
+        return ScoringView(self.index, self.delta, self.policy.seconds_per_turn, self.services)
+
+    # The names under which released strategies read these.
+    layout, step, moment = (property(attrgetter(n)) for n in ("index", "delta", "scoring_view"))
 
     def share(self, fraction: float) -> float:
         """Tokens in a share of the room, which may be endless."""
         return fraction * self.room if fraction else 0
 
     def is_protected(self, unit: int) -> bool:
-        return unit in self.step.protected or unit in self.pinned_units
+        return unit in self.delta.protected or unit in self.pinned_units
 
     def droppable(self) -> list[int]:
         """The units that may leave, oldest first."""
-        new, pinned = self.step.protected, self.pinned_units
+        new, pinned = self.delta.protected, self.pinned_units
         return [unit for unit in self.units if unit not in new and unit not in pinned]
 
     def unit_pieces(self, unit: int) -> list[Piece]:
@@ -72,7 +76,7 @@ class Context:
 
     def count(self, text: str) -> int:
         """Tokens of a text, on the same scale as the pieces."""
-        sizes, known = self.layout.sizes, self.layout.shared("counts")
+        sizes, known = self.index.sizes, self.index.shared("counts")
         if (tokens := known.get(key := hash(text))) is None:  # by hash, so that no text is held
             if len(known) > _COUNTS_KEPT:
                 known.clear()

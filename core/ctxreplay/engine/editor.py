@@ -3,7 +3,17 @@
 from dataclasses import replace
 
 from ctxreplay.engine.context import Context
-from ctxreplay.engine.edits import Drop, Edit, Event, Note, Piece, Record, Restore, Rewrite, State
+from ctxreplay.engine.edits import (
+    Drop,
+    Edit,
+    Event,
+    Note,
+    Piece,
+    ReplayLog,
+    Restore,
+    Rewrite,
+    State,
+)
 from ctxreplay.model import FIXED_KINDS, Kind, Section, spans
 
 ENGINE = "engine"
@@ -13,32 +23,32 @@ _TOOLS = Section.TOOLS  # looking up an enum's member is slow enough to matter i
 class Editor:
     """Keeps one lane's context and the replay's record in step."""
 
-    def __init__(self, context: Context, record: Record, lane: int, turn: int) -> None:
+    def __init__(self, context: Context, record: ReplayLog, lane: int, turn: int) -> None:
         self.context, self._record, self._lane, self.turn = context, record, lane, turn
         self._since = record.lane(lane)
         self._since |= dict.fromkeys([*context.pieces.values(), *context.added.values()], turn)
 
     def begin(self) -> None:
         """Brings the context up to its step: what was replaced leaves, and what is new arrives."""
-        context, step = self.context, self.context.step
-        layout, policy = context.layout, context.policy
-        self.turn, context.trimmed = step.turn.number, []
-        for at in step.replaced:
+        context, delta = self.context, self.context.delta
+        index, policy = context.index, context.policy
+        self.turn, context.trimmed = delta.turn.number, []
+        for at in delta.replaced:
             context.tools.discard(at)
             if at in context.pieces:
                 edit = Drop(at, "not part of this call", state=State.REPLACED)
                 self.note(ENGINE, edit, (at,), -self._remove(at))
             if at in context.pinned:
                 context.pinned.remove(at)
-                context.pinned_units = {layout.unit[pinned] for pinned in context.pinned}
-        for at in step.fresh:
-            piece, unit = layout.pieces[at], layout.unit[at]
+                context.pinned_units = {index.unit[pinned] for pinned in context.pinned}
+        for at in delta.fresh:
+            piece, unit = index.pieces[at], index.unit[at]
             if unit != at and unit not in context.units:
                 self._recall_unit(unit, at)
             self._add(piece)
             if piece.section is _TOOLS:
                 context.tools.add(at)
-            is_goal = at == step.goal and policy.pin_goal
+            is_goal = at == delta.goal and policy.pin_goal
             if is_goal or (policy.pins and any(pin.matches(piece.block) for pin in policy.pins)):
                 context.pinned.add(at)
                 context.pinned_units.add(unit)
@@ -67,10 +77,10 @@ class Editor:
 
     def _drop(self, strategy: str, edit: Drop) -> None:
         context = self.context
-        unit = context.layout.unit[edit.at]
+        unit = context.index.unit[edit.at]
         if unit not in context.units or context.is_protected(unit):
             return
-        is_alone = edit.alone and context.layout.blocks[edit.at].kind is Kind.REASONING
+        is_alone = edit.alone and context.index.blocks[edit.at].kind is Kind.REASONING
         if is_alone and edit.at in context.pieces:
             self._evict(strategy, edit, (edit.at,), -self._remove(edit.at))
             return
@@ -83,12 +93,12 @@ class Editor:
         self._evict(strategy, edit, blocks, -freed)
 
     def _rewrite(self, strategy: str, edit: Rewrite) -> None:
-        context, sizes = self.context, self.context.layout.sizes
+        context, sizes = self.context, self.context.index.sizes
         old = context.pieces.get(edit.at)
         if old is None or edit.at in context.pinned or old.block.kind in FIXED_KINDS:
             return
         tokens = context.count(edit.text) + sizes.scaled(sizes.framing[edit.at])
-        if old.block.kind is Kind.USER and context.is_protected(context.layout.unit[edit.at]):
+        if old.block.kind is Kind.USER and context.is_protected(context.index.unit[edit.at]):
             return
         if tokens < old.tokens:
             block = replace(old.block, text=edit.text, data=None, pixels=None, tokens=None)
@@ -106,8 +116,8 @@ class Editor:
 
     def _retool(self, strategy: str, edit: Drop | Rewrite | Restore) -> None:
         """A tool definition goes between whole, shortened and absent, as often as is asked."""
-        context, sizes = self.context, self.context.layout.sizes
-        old, whole = context.pieces.get(edit.at), context.layout.pieces[edit.at]
+        context, sizes = self.context, self.context.index.sizes
+        old, whole = context.pieces.get(edit.at), context.index.pieces[edit.at]
         new = None if isinstance(edit, Drop) else whole
         if isinstance(edit, Rewrite):
             block = replace(whole.block, text=edit.text, tokens=None)
@@ -123,14 +133,14 @@ class Editor:
 
     def _recall_unit(self, unit: int, arriving: int) -> None:
         """A result that comes late brings back its call, should that have left."""
-        layout, step = self.context.layout, self.context.step
-        parent = layout.parent(step.turn)
+        index, delta = self.context.index, self.context.delta
+        parent = index.parent(delta.turn)
         seen = parent.seen if parent else ()
-        earlier = [at for at in layout.members[unit] if spans.holds(seen, at)]
-        if earlier and layout.blocks[arriving].kind is Kind.TOOL_RESULT:
+        earlier = [at for at in index.members[unit] if spans.holds(seen, at)]
+        if earlier and index.blocks[arriving].kind is Kind.TOOL_RESULT:
             for at in earlier:
-                self._add(layout.pieces[at])
-            tokens = sum(layout.pieces[at].tokens for at in earlier)
+                self._add(index.pieces[at])
+            tokens = sum(index.pieces[at].tokens for at in earlier)
             self.note(ENGINE, Restore(unit, "its result arrived late"), tuple(earlier), tokens)
 
     def _add(self, piece: Piece) -> None:
@@ -139,7 +149,7 @@ class Editor:
         context.used[piece.section] += piece.tokens
         if piece.block.kind not in FIXED_KINDS:
             context.content += piece.tokens
-            context.units.setdefault(context.layout.unit[piece.at], []).append(piece.at)
+            context.units.setdefault(context.index.unit[piece.at], []).append(piece.at)
 
     def _remove(self, at: int) -> int:
         context = self.context
@@ -148,7 +158,7 @@ class Editor:
         context.used[piece.section] -= piece.tokens
         if piece.block.kind not in FIXED_KINDS:
             context.content -= piece.tokens
-            members = context.units[unit := context.layout.unit[at]]
+            members = context.units[unit := context.index.unit[at]]
             members.remove(at)
             if not members:
                 del context.units[unit]

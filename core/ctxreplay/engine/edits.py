@@ -122,7 +122,7 @@ class Stay(NamedTuple):
 
 
 @dataclass
-class Record:
+class ReplayLog:
     events: list[Event] = field(default_factory=list)
     notes: list[tuple[int, Note]] = field(default_factory=list)
     """Each with its turn."""

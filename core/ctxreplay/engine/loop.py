@@ -6,35 +6,35 @@ from collections.abc import Collection
 from ctxreplay.engine import additions, trimming
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.editor import Editor
-from ctxreplay.engine.edits import Insert, Note, Piece, Record, State
-from ctxreplay.engine.index.session_index import Layout, Step
+from ctxreplay.engine.edits import Insert, Note, Piece, ReplayLog, State
+from ctxreplay.engine.index.session_index import SessionIndex, TurnDelta
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.services import Services
 from ctxreplay.engine.strategy import Strategy
 from ctxreplay.model import Section
 
 
-class Fold:
+class ReplayLoop:
     def __init__(
         self,
-        layout: Layout,
+        index: SessionIndex,
         policy: Policy,
         services: Services,
         limit: int | None,
         forked: Collection[int] = (),
     ) -> None:
         """`forked` names the turns that more than one turn continues."""
-        self.layout, self.policy, self.record = layout, policy, Record()
+        self.index, self.policy, self.record = index, policy, ReplayLog()
         self._services, self._limit, self._forked = services, limit, forked
         self._pools = policy.budget.pools()
         self._adding = [s for s in policy.strategies if type(s).fill is not Strategy.fill]
         self._editors: dict[int, Editor] = {}
         self._snapshots: dict[int | None, Context] = {}
 
-    def advance(self, step: Step) -> Context:
-        editor = self._editors.get(step.lane) or self._open_lane(step)
+    def advance(self, delta: TurnDelta) -> Context:
+        editor = self._editors.get(delta.lane) or self._open_lane(delta)
         context = editor.context
-        context.step = step
+        context.delta = delta
         editor.begin()
         if not self.policy.baseline:
             self._make_room(editor)
@@ -43,16 +43,16 @@ class Fold:
             added = sum(piece.tokens for piece in context.added.values())
             used = used | {Section.MEMORY: used[Section.MEMORY] + added}
         self.record.used.append(tuple(used.values()))
-        if step.turn.number in self._forked:
-            self._snapshots[step.turn.number] = context.fork()
+        if delta.turn.number in self._forked:
+            self._snapshots[delta.turn.number] = context.fork()
         return context
 
-    def _open_lane(self, step: Step) -> Editor:
-        start = self._snapshots.get(step.turn.continues)
-        first = Context(self.layout, self.policy, self._pools, step, self._services)
+    def _open_lane(self, delta: TurnDelta) -> Editor:
+        start = self._snapshots.get(delta.turn.continues)
+        first = Context(self.index, self.policy, self._pools, delta, self._services)
         context = start.fork() if start else first
-        self._editors[step.lane] = Editor(context, self.record, step.lane, step.turn.number)
-        return self._editors[step.lane]
+        self._editors[delta.lane] = Editor(context, self.record, delta.lane, delta.turn.number)
+        return self._editors[delta.lane]
 
     def _make_room(self, editor: Editor) -> None:
         context = editor.context
@@ -80,7 +80,7 @@ class Fold:
         if budget.room is not None or self._limit is None:
             return math.inf if budget.room is None else budget.room
         fixed = sum(context.used.values()) - context.content
-        fixed += context.step.framing + self.layout.sizes.calibration.overhead
+        fixed += context.delta.framing + self.index.sizes.calibration.overhead
         return max(0, self._limit - max(fixed, budget.system_reserve))
 
     def _reserve(self, context: Context) -> list[int]:

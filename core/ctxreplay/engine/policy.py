@@ -5,12 +5,12 @@ from typing import Literal, Self
 from pydantic import Field, SerializeAsAny, model_validator
 
 from ctxreplay.engine.budget import Budget
-from ctxreplay.engine.config import Declared
+from ctxreplay.engine.config import ConfigModel
 from ctxreplay.engine.strategy import Strategy
 from ctxreplay.model import Block
 
 
-class Pin(Declared):
+class Pin(ConfigModel):
     """Keeps the blocks that match all of its fields, whole and with their units."""
 
     contains: str | None = Field(None, min_length=1, description="Text in the block, in any case.")
@@ -31,7 +31,7 @@ class Pin(Declared):
         )
 
 
-class Policy(Declared):
+class Policy(ConfigModel):
     version: Literal[1] = Field(1, description="The version of the policy file format.")
     name: str = Field("custom", description="What screens and results call it.")
     description: str = Field("", description="When to choose it.")

@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctxreplay.engine.as_recorded import follow_log
-from ctxreplay.engine.edits import Event, Note, Piece, Record, State, Stay
-from ctxreplay.engine.index.cache import layout_of
-from ctxreplay.engine.index.session_index import Step
-from ctxreplay.engine.loop import Fold
+from ctxreplay.engine.edits import Event, Note, Piece, ReplayLog, State, Stay
+from ctxreplay.engine.index.cache import index_of
+from ctxreplay.engine.index.session_index import TurnDelta
+from ctxreplay.engine.loop import ReplayLoop
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.prompt import Prompt
-from ctxreplay.engine.scoring import Moment
+from ctxreplay.engine.scoring import ScoringView
 from ctxreplay.engine.services import OFFLINE, Services
 from ctxreplay.model import Origin, Section, Session, spans
 
@@ -44,22 +44,24 @@ class Replay:
         self.session, self.policy, self.services = session, policy, services
         self.limit = policy.budget.limit_for(session)
         with _without_collecting():
-            self.layout = layout_of(session, policy)
-            self.record = follow_log(self.layout) if policy.follows_log else self._simulate()
+            self.index = index_of(session, policy)
+            self.record = follow_log(self.index) if policy.follows_log else self._simulate()
 
-    def _simulate(self) -> Record:
+    def _simulate(self) -> ReplayLog:
         continued = Counter(turn.continues for turn in self.session.turns)
         forked = {number for number, times in continued.items() if number and times > 1}
-        fold = Fold(self.layout, self.policy, self.services, self.limit.tokens, forked)
-        for step in self.layout.steps:
-            fold.advance(step)
-        return fold.record
+        loop = ReplayLoop(self.index, self.policy, self.services, self.limit.tokens, forked)
+        for delta in self.index.deltas:
+            loop.advance(delta)
+        return loop.record
 
-    def step(self, turn: int) -> Step:
-        return self.layout.steps[self.session.turn(turn).number - 1]
+    def delta(self, turn: int) -> TurnDelta:
+        return self.index.deltas[self.session.turn(turn).number - 1]
 
-    def moment(self, turn: int) -> Moment:
-        return Moment(self.layout, self.step(turn), self.policy.seconds_per_turn, self.services)
+    def scoring_view(self, turn: int) -> ScoringView:
+        return ScoringView(
+            self.index, self.delta(turn), self.policy.seconds_per_turn, self.services
+        )
 
     def chain(self, turn: int) -> list[int]:
         """The turns that lead up to this one, and itself."""
@@ -69,24 +71,24 @@ class Replay:
         return chain[::-1]
 
     def prompt(self, turn: int) -> Prompt:
-        step = self.step(turn)
+        delta = self.delta(turn)
         return Prompt(
             turn=turn,
             pieces=self.pieces(turn),
             sections=dict(zip(Section, self.record.used[turn - 1], strict=True)),
             unlogged=self.unlogged,
-            framing=step.framing,
+            framing=delta.framing,
             limit=None if self.limits is None else int(self.limits[turn - 1]),
-            origin=step.turn.origin if self.policy.follows_log else Origin.SIMULATED,
-            basis=self.layout.sizes.basis,
+            origin=delta.turn.origin if self.policy.follows_log else Origin.SIMULATED,
+            basis=self.index.sizes.basis,
         )
 
     def pieces(self, turn: int) -> list[Piece]:
-        step = self.step(turn)
+        delta = self.delta(turn)
         if self.policy.follows_log:
-            return [self.layout.pieces[at] for at in spans.positions(step.turn.prompt)]
+            return [self.index.pieces[at] for at in spans.positions(delta.turn.prompt)]
         lane, first, last = self._stay_columns
-        return list(self._stay_pieces[(lane == step.lane) & (first <= turn) & (turn <= last)])
+        return list(self._stay_pieces[(lane == delta.lane) & (first <= turn) & (turn <= last)])
 
     def states(self, turn: int) -> dict[int, tuple[State, Event | None]]:
         """For each block that has arrived by this turn, its state and the edit behind it."""
@@ -120,7 +122,7 @@ class Replay:
 
     @property
     def unlogged(self) -> int:
-        return self.layout.sizes.calibration.overhead
+        return self.index.sizes.calibration.overhead
 
     @cached_property
     def stays(self) -> list[Stay]:
@@ -130,7 +132,7 @@ class Replay:
     @cached_property
     def moves(self) -> list[tuple[list[Piece], list[Piece]]]:
         """For each turn, the pieces that came into its lane's prompt and those that left it."""
-        moves: list[tuple[list[Piece], list[Piece]]] = [([], []) for _ in self.layout.steps]
+        moves: list[tuple[list[Piece], list[Piece]]] = [([], []) for _ in self.index.deltas]
         for piece, _, first, last in self.stays:
             moves[first - 1][0].append(piece)
             if last < len(moves):
@@ -144,7 +146,7 @@ class Replay:
 
     @cached_property
     def framing(self) -> Counts:
-        return np.array([step.framing for step in self.layout.steps], np.int64)
+        return np.array([delta.framing for delta in self.index.deltas], np.int64)
 
     @cached_property
     def tokens(self) -> Counts:

@@ -18,7 +18,7 @@ Embeddings = Literal["off", "local", "endpoint"]
 Vectors = NDArray[np.float32]
 
 
-class Written(NamedTuple):
+class Completion(NamedTuple):
     text: str
     model: str | None
     """None for what the offline rules wrote."""
@@ -29,7 +29,7 @@ class Written(NamedTuple):
 class Summariser(Protocol):
     def __call__(
         self, goal: str, earlier: str, blocks: Sequence[Block], max_tokens: int
-    ) -> Written | None: ...
+    ) -> Completion | None: ...
 
 
 class Extractor(Protocol):
@@ -41,7 +41,7 @@ class Embedder(Protocol):
         """One row of unit length a text."""
 
 
-class Earlier(NamedTuple):
+class EarlierSession(NamedTuple):
     """What the same user and the agent said in another session, before this one began."""
 
     session: str
@@ -55,7 +55,7 @@ class Services:
     summariser: Summariser | None = None
     extractor: Extractor | None = None
     embedders: Mapping[Embeddings, Embedder] = field(default_factory=dict)
-    earlier: Callable[[], Sequence[Earlier]] = tuple
+    earlier: Callable[[], Sequence[EarlierSession]] = tuple
     """Oldest first."""
 
     def embed(self, source: Embeddings, texts: Sequence[str]) -> Vectors | None:

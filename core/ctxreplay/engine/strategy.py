@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from ctxreplay.engine.config import Declared
+from ctxreplay.engine.config import ConfigModel
 from ctxreplay.engine.edits import Drop, Insert, Note, Piece, Restore, Rewrite, Where
-from ctxreplay.engine.index.session_index import Step
-from ctxreplay.engine.scoring import Decay, Moment
+from ctxreplay.engine.index.session_index import TurnDelta
+from ctxreplay.engine.scoring import Decay, ScoringView
 from ctxreplay.model import FIXED_KINDS, spans
 from ctxreplay.model.arrays import Positions, Scores
 
@@ -32,7 +32,7 @@ Placing = Annotated[
 ]
 
 
-class Strategy(Declared):
+class Strategy(ConfigModel):
     kind: str
 
     ranks_by_order: ClassVar[bool] = True
@@ -58,16 +58,16 @@ class Strategy(Declared):
         """All that it adds to this turn's prompt, in at most `space` tokens."""
         return ()
 
-    def factors(self, moment: Moment, at: Positions) -> Factors:
+    def factors(self, view: ScoringView, at: Positions) -> Factors:
         """The ranking that it acts on. By default a block's place in the conversation so far."""
-        return {"order": 100 * (at + 1) / moment.step.horizon}
+        return {"order": 100 * (at + 1) / view.delta.horizon}
 
     @property
     def has_steady_scores(self) -> bool:
         """Whether few scores change from one turn to the next, and `rescored` names them."""
         return False
 
-    def rescored(self, moment: Moment, before: Step) -> Iterable[int]:
+    def rescored(self, view: ScoringView, before: TurnDelta) -> Iterable[int]:
         """At least the blocks whose factors differ from those at the turn before."""
         return spans.positions(before.seen)
 

@@ -82,7 +82,7 @@ def drop_lowest(
 
     def lowest_first() -> Iterator[int]:
         at = np.fromiter(context.pieces, np.int64, len(context.pieces))
-        units = context.layout.columns.unit[at]
+        units = context.index.arrays.unit[at]
         order = units.argsort(kind="stable")
         at, units = at[order], units[order]
         starts = (units != np.concatenate((_NO_UNIT, units[:-1]))).nonzero()[0]
@@ -102,9 +102,9 @@ def enforce_budget(context: Context) -> Iterator[Drop | Rewrite]:
         return
     # The results have to be cut anyway, so they also make way for the memory that is held.
     held = sum(piece.tokens for piece in context.added.values() if piece.at < 0)
-    new = (context.pieces.get(at) for at in context.step.fresh if at not in context.pinned)
+    new = (context.pieces.get(at) for at in context.delta.fresh if at not in context.pinned)
     results = [piece for piece in new if piece and piece.block.kind is Kind.TOOL_RESULT]
-    sizes = context.layout.sizes
+    sizes = context.index.sizes
     framing = {piece: sizes.scaled(sizes.framing[piece.at]) for piece in results}
     # Each is owed the remark that it was cut. What is spare beyond that is shared.
     least = {

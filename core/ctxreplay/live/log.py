@@ -9,7 +9,7 @@ from ctxreplay.readers import native
 from ctxreplay.store import files
 
 
-class Log:
+class LiveLog:
     def __init__(self, path: str | os.PathLike[str], head: Session) -> None:
         self._path, self._head = Path(path), head
         self._blocks = self._turns = self._end = 0

@@ -13,14 +13,14 @@ from typing import Any, Self
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Piece, State
 from ctxreplay.engine.index.lexicon import Lexicon
-from ctxreplay.engine.index.session_index import Layout
-from ctxreplay.engine.loop import Fold
+from ctxreplay.engine.index.session_index import SessionIndex
+from ctxreplay.engine.loop import ReplayLoop
 from ctxreplay.engine.policy import Policy
-from ctxreplay.engine.services import Earlier
-from ctxreplay.live.log import Log
+from ctxreplay.engine.services import EarlierSession
+from ctxreplay.live.log import LiveLog
 from ctxreplay.live.transcript import Transcript
 from ctxreplay.llm.endpoint import Endpoint
-from ctxreplay.llm.paid_calls import Account
+from ctxreplay.llm.paid_calls import PaidCalls
 from ctxreplay.llm.services import as_earlier, services_for
 from ctxreplay.model import InputError, Session, Turn
 from ctxreplay.policies.files import load_policy
@@ -61,18 +61,18 @@ class ContextManager:
             format=native.NAME,
         )
         self._store = None if store is None else Store(store)
-        self._log = None if log is None else Log(log, self._head)
+        self._log = None if log is None else LiveLog(log, self._head)
         self._lock, self._transcript = threading.RLock(), Transcript(model)
         results = self._store.results if self._store else _Unkept()
-        self._account = Account(_endpoint() if use_models else None, results)
+        self._paid_calls = PaidCalls(_endpoint() if use_models else None, results)
         blocks = self._transcript.blocks
         self._sizes = Sizes(TokenCounter.for_model(model))
-        self._layout = Layout(
+        self._index = SessionIndex(
             blocks, self._sizes, Lexicon(blocks), self.policy.goal, self.policy.retrievers
         )
-        services = services_for(self._head.id, (), self._account, self._earlier)
+        services = services_for(self._head.id, (), self._paid_calls, self._earlier)
         self._limit = self.policy.budget.limit(model).tokens
-        self._fold = Fold(self._layout, self.policy, services, self._limit)
+        self._loop = ReplayLoop(self._index, self.policy, services, self._limit)
         self._context: Context | None = None
 
     def prepare(
@@ -82,7 +82,7 @@ class ContextManager:
         now: datetime | float | None = None,
     ) -> dict[str, Any]:
         """From the whole history, the Chat Completions request to send. It changes no argument."""
-        with self._lock, self._account.spending(math.inf):
+        with self._lock, self._paid_calls.spending(math.inf):
             for turn in self._transcript.take(messages, tools or (), _in_utc(now)):
                 self._advance(turn)
             if self._log:
@@ -97,7 +97,7 @@ class ContextManager:
                 return True
             if (room := self.policy.budget.room) is not None:
                 return context.content <= room
-            tokens = sum(piece.tokens for piece in self._pieces()) + context.step.framing
+            tokens = sum(piece.tokens for piece in self._pieces()) + context.delta.framing
             return self._limit is None or tokens <= self._limit
 
     @property
@@ -119,13 +119,13 @@ class ContextManager:
         self.save()
 
     def _advance(self, turn: Turn) -> None:
-        steps, turns = self._layout.steps, self._transcript.turns
-        if steps:
-            steps[-1].turn = turns[len(steps) - 1]  # it has its reply by now
+        deltas, turns = self._index.deltas, self._transcript.turns
+        if deltas:
+            deltas[-1].turn = turns[len(deltas) - 1]  # it has its reply by now
         self._sizes.extend(self._transcript.blocks[len(self._sizes.content) :])
-        self._layout.extend([turn])
+        self._index.extend([turn])
         try:
-            self._context = self._fold.advance(steps[-1])
+            self._context = self._loop.advance(deltas[-1])
         except BaseException:
             self._transcript.forget()  # half a turn was folded, so the next call starts afresh
             raise
@@ -142,10 +142,10 @@ class ContextManager:
         request = openai_request([piece.block for piece in pieces], attachments)
         return sendable(request, self._head.model)
 
-    def _earlier(self) -> list[Earlier]:
+    def _earlier(self) -> list[EarlierSession]:
         session = self.session
         found = self._store.earlier(session) if self._store else []
-        return as_earlier(found, session.started, self._account)
+        return as_earlier(found, session.started, self._paid_calls)
 
 
 class _Unkept(ModelResults):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ctxreplay.engine.services import Vectors, Written
+from ctxreplay.engine.services import Completion, Vectors
 from ctxreplay.model import InputError
 from ctxreplay.text.json_values import as_count, as_list, as_name, dig
 from ctxreplay.text.phrases import excerpt
@@ -73,13 +73,13 @@ class Endpoint:
             )
         return message | {"usage": dig(body, "usage")}
 
-    def write(self, request: dict[str, Any]) -> Written:
+    def write(self, request: dict[str, Any]) -> Completion:
         message = self.reply(request)
         if not (text := as_name(message.get("content"))) or not text.strip():
             raise self.malformed("it holds no text")
         used = (dig(message, "usage", f"{part}_tokens") for part in ("prompt", "completion"))
         text = text.strip().encode(errors="replace").decode()
-        return Written(text, request["model"], *(as_count(tokens) or 0 for tokens in used))
+        return Completion(text, request["model"], *(as_count(tokens) or 0 for tokens in used))
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         with self._explained():

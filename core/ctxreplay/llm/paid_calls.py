@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ctxreplay.engine.services import Embeddings, Vectors, Written
+from ctxreplay.engine.services import Completion, Embeddings, Vectors
 from ctxreplay.llm import local
 from ctxreplay.llm.endpoint import Endpoint
 from ctxreplay.model import FIXED_KINDS, Block, InputError
@@ -44,7 +44,7 @@ class Estimate:
         )
 
 
-class Account:
+class PaidCalls:
     def __init__(self, endpoint: Endpoint | None, results: ModelResults) -> None:
         self.endpoint, self._results = endpoint, results
         self.caveat = ""
@@ -75,7 +75,7 @@ class Account:
 
     def write(
         self, session: str, request: dict[str, Any], check: Callable[[str], object] = str
-    ) -> Written | None:
+    ) -> Completion | None:
         """`check` raises on an answer that is of no use, which is then not kept."""
         key = _key(_provider(self.endpoint) + json.dumps(request, sort_keys=True))
         if self._missing(session, [key]):
@@ -86,7 +86,7 @@ class Account:
             written = self.endpoint.write(request)
             check(written.text)
             self._paid(session, {key: json.dumps(written).encode()})
-        return Written(*json.loads(self._held[session][key]))
+        return Completion(*json.loads(self._held[session][key]))
 
     def embed(
         self, session: str, source: Embeddings, whole: Iterable[Block], texts: Sequence[str]

@@ -5,33 +5,33 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cache, partial
 
-from ctxreplay.engine.services import Earlier, Services
-from ctxreplay.llm.paid_calls import Account
-from ctxreplay.llm.tasks import Tasks
+from ctxreplay.engine.services import EarlierSession, Services
+from ctxreplay.llm.paid_calls import PaidCalls
+from ctxreplay.llm.tasks import ModelTasks
 from ctxreplay.model import Block, Session, spans
 
 
 def services_for(
     id: str,
     blocks: Sequence[Block],
-    account: Account,
-    earlier: Callable[[], Sequence[Earlier]] = tuple,
+    paid_calls: PaidCalls,
+    earlier: Callable[[], Sequence[EarlierSession]] = tuple,
 ) -> Services:
-    tasks = account.endpoint and Tasks(account, account.endpoint, id)
+    tasks = paid_calls.endpoint and ModelTasks(paid_calls, paid_calls.endpoint, id)
     return Services(
         summariser=tasks.summarise if tasks else None,
         extractor=tasks.extract if tasks else None,
         embedders={
-            "local": partial(account.embed, id, "local", blocks),
-            "endpoint": partial(account.embed, id, "endpoint", blocks),
+            "local": partial(paid_calls.embed, id, "local", blocks),
+            "endpoint": partial(paid_calls.embed, id, "endpoint", blocks),
         },
         earlier=cache(earlier),
     )
 
 
 def as_earlier(
-    sessions: Sequence[Session], until: datetime | None, account: Account
-) -> list[Earlier]:
+    sessions: Sequence[Session], until: datetime | None, paid_calls: PaidCalls
+) -> list[EarlierSession]:
     """A session may have gone on after the later one began. That part is left out."""
     found = []
     for session in sessions:
@@ -42,5 +42,7 @@ def as_earlier(
             time = block.time or replied.get(at) or time
             if time and until and time <= until and block.rewrites is None:
                 blocks.append(replace(block, time=time))
-        found.append(Earlier(session.id, blocks[::-1], services_for(session.id, blocks, account)))
+        found.append(
+            EarlierSession(session.id, blocks[::-1], services_for(session.id, blocks, paid_calls))
+        )
     return found

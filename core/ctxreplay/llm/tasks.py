@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from ctxreplay.engine.prompt import Prompt
-from ctxreplay.engine.services import Written
+from ctxreplay.engine.services import Completion
 from ctxreplay.llm.endpoint import Endpoint
-from ctxreplay.llm.paid_calls import Account
+from ctxreplay.llm.paid_calls import PaidCalls
 from ctxreplay.model import Block
 from ctxreplay.text.shorten import head_and_tail
 from ctxreplay.text.statements import Mention
@@ -49,25 +49,25 @@ class _Facts(BaseModel):
 
 
 @dataclass(frozen=True)
-class Tasks:
-    account: Account
+class ModelTasks:
+    paid_calls: PaidCalls
     endpoint: Endpoint
     session: str
 
     def summarise(
         self, goal: str, earlier: str, blocks: Sequence[Block], max_tokens: int
-    ) -> Written | None:
+    ) -> Completion | None:
         said = "\n\n".join(f"[{block.label}]\n{_cut(block.text)}" for block in blocks if block.text)
         material = f"# Goal\n{_cut(goal)}\n\n# Earlier summary\n{earlier}\n\n# New messages\n{said}"
         task = _SUMMARISE.format(words=max_tokens // 2)
-        return self.account.write(self.session, self._request(task, material, max_tokens))
+        return self.paid_calls.write(self.session, self._request(task, material, max_tokens))
 
     def extract(self, text: str, fields: Sequence[str]) -> list[Mention] | None:
         if not fields:
             return []
         task = _EXTRACT.format(fields=", ".join(fields))
         request = self._request(task, _cut(text), _EXTRACTION_TOKENS) | _answer_format(fields)
-        if (written := self.account.write(self.session, request, self._facts)) is None:
+        if (written := self.paid_calls.write(self.session, request, self._facts)) is None:
             return None
         return [
             fact.mention

@@ -11,7 +11,7 @@ import tomli_w
 from pydantic import ValidationError
 
 from ctxreplay.engine.budget import Budget
-from ctxreplay.engine.config import Declared
+from ctxreplay.engine.config import ConfigModel
 from ctxreplay.engine.policy import Pin, Policy
 from ctxreplay.engine.strategy import Strategy
 from ctxreplay.model import InputError, unknown_name
@@ -20,7 +20,7 @@ from ctxreplay.strategies import STRATEGIES
 from ctxreplay.text.encoding import decode
 
 _PRESETS = {file.stem: file for file in Path(__file__).with_name("presets").glob("*/*.toml")}
-_Declared = TypeVar("_Declared", bound=Declared)
+_Config = TypeVar("_Config", bound=ConfigModel)
 
 
 def presets() -> list[str]:
@@ -110,13 +110,13 @@ def as_toml(policy: Policy) -> str:
     return tomli_w.dumps(as_table(policy))
 
 
-def _validated(declared: type[_Declared], table: object, place: str) -> _Declared:
+def _validated(model: type[_Config], table: object, place: str) -> _Config:
     lead = f"{place}." if place else ""
-    if isinstance(table, dict) and (unknown := sorted(table.keys() - declared.model_fields.keys())):
+    if isinstance(table, dict) and (unknown := sorted(table.keys() - model.model_fields.keys())):
         raise InputError(
-            f"{lead}{unknown[0]}: {unknown_name('field', unknown[0], declared.model_fields)}"
+            f"{lead}{unknown[0]}: {unknown_name('field', unknown[0], model.model_fields)}"
         )
     try:
-        return declared.model_validate(table)
+        return model.model_validate(table)
     except ValidationError as error:
         raise InputError(explain(error, place)) from None

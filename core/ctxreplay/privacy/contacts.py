@@ -7,7 +7,7 @@ import ipaddress
 import re
 from collections.abc import Iterator
 
-from ctxreplay.privacy.placeholders import Found
+from ctxreplay.privacy.placeholders import Detection
 
 # Not \w: Chinese and Japanese put no space between a word and the address after it.
 _LETTER = r"A-Za-z\u00c0-\u024f\u0370-\u052f"
@@ -65,7 +65,7 @@ _SAYS_OTHER = re.compile(
 )
 
 
-def contacts(text: str) -> Iterator[Found]:
+def contacts(text: str) -> Iterator[Detection]:
     if "@" in text or "%40" in text:
         yield from _emails(text)
     if _DIGIT.search(text) is None and "::" not in text:
@@ -75,7 +75,7 @@ def contacts(text: str) -> Iterator[Found]:
         yield from _numbers(text, run.start(), min(run.end() + 3, len(text)))
 
 
-def _emails(text: str) -> Iterator[Found]:
+def _emails(text: str) -> Iterator[Detection]:
     for match in _DOMAIN.finditer(text):
         at = match.start()
         mailbox = _MAILBOX_BACKWARDS.match(text[max(0, at - 64) : at][::-1])
@@ -83,10 +83,10 @@ def _emails(text: str) -> Iterator[Found]:
             continue
         start = at - mailbox.end()
         if not re.search(r"://[^\s/@]*:$", _before(text, start)):  # that is a password and a host
-            yield Found(start, match.end(), "EMAIL")
+            yield Detection(start, match.end(), "EMAIL")
 
 
-def _ips(text: str) -> Iterator[Found]:
+def _ips(text: str) -> Iterator[Detection]:
     for match in (*_IPV4.finditer(text), *(_IPV6.finditer(text) if text.count(":") > 1 else ())):
         written = match[0] if match[0].endswith("::") else match[0].rstrip(":")
         try:
@@ -96,16 +96,16 @@ def _ips(text: str) -> Iterator[Found]:
         is_nobodys = address.is_loopback or written.startswith(("0.", "255."))
         is_slice = re.fullmatch(r"\d+::-?\d*", written)
         if not (is_nobodys or is_slice or _VERSION.search(_before(text, match.start()))):
-            yield Found(match.start(), match.start() + len(written), "IP")
+            yield Detection(match.start(), match.start() + len(written), "IP")
 
 
-def _numbers(text: str, start: int, stop: int) -> Iterator[Found]:
+def _numbers(text: str, start: int, stop: int) -> Iterator[Detection]:
     for match in _CARD.finditer(text, start, stop):
         digits, before = re.sub(r"\D", "", match[0]), _before(text, match.start())
         if _SAYS_CARD.search(before):
-            yield Found(*match.span(), "CARD", by_context=True)
+            yield Detection(*match.span(), "CARD", by_context=True)
         elif _ISSUERS.fullmatch(digits) and _passes_luhn(digits) and not _SAYS_OTHER.search(before):
-            yield Found(*match.span(), "CARD")
+            yield Detection(*match.span(), "CARD")
     while found := _PHONE.search(text, start, stop):
         before, length = _before(text, found.start()), sum(map(str.isdigit, found[0]))
         is_shaped = not found["unshaped"] and (10 <= length <= 12 or "+" in found[0])
@@ -113,10 +113,10 @@ def _numbers(text: str, start: int, stop: int) -> Iterator[Found]:
             start = found.start() + 8
         elif is_shaped and ("+" in found[0] or not _SAYS_OTHER.search(before)):
             start = found.end()
-            yield Found(*found.span(), "PHONE")
+            yield Detection(*found.span(), "PHONE")
         elif length >= 7 and _SAYS_PHONE.search(before):
             start = found.end()
-            yield Found(*found.span(), "PHONE", by_context=True)
+            yield Detection(*found.span(), "PHONE", by_context=True)
         else:
             start = found.start() + 1
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ctxreplay.privacy.placeholders import Found
+from ctxreplay.privacy.placeholders import Detection
 
 _PRIVATE_KEY = re.compile(
     r"""-----BEGIN[A-Z0-9 ]{0,30}PRIVATE[ ]KEY(?:[ ]BLOCK)?-----
@@ -40,21 +40,21 @@ _NO_SECRET = re.compile(r"[$%{<\[/=]|\W+$|your[a-z _-]*$|x+$|(?:string|password|
 _CODE = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+")
 
 
-def credentials(text: str) -> Iterator[Found]:
+def credentials(text: str) -> Iterator[Detection]:
     lowered = text.lower()  # looking for a word is many times faster than any of the patterns
     for pattern in (_PRIVATE_KEY, _ISSUED):
-        yield from (Found(*match.span(), "KEY") for match in pattern.finditer(text))
+        yield from (Detection(*match.span(), "KEY") for match in pattern.finditer(text))
     for match in _IN_ADDRESS.finditer(text):
-        yield Found(*match.span(1), "KEY", by_context=True)
+        yield Detection(*match.span(1), "KEY", by_context=True)
     for match in _SCHEME.finditer(text) if "bearer" in lowered or "Basic" in text else ():
         value = match[1].rstrip(".")
         if _is_random(value) or (match[0].startswith("Basic") and not value[1:].islower()):
-            yield Found(match.start(1), match.start(1) + len(value), "KEY", by_context=True)
+            yield Detection(match.start(1), match.start(1) + len(value), "KEY", by_context=True)
     if any(map(lowered.__contains__, _NAMES)):
         yield from filter(None, map(_named, _NAMED.finditer(text)))
 
 
-def _named(match: re.Match[str]) -> Found | None:
+def _named(match: re.Match[str]) -> Detection | None:
     """Source code is full of `token = next_token`, so a bare word is taken for a name."""
     value = match["quoted"] or match["bare"].rstrip(".?:")
     if _NO_SECRET.match(value) or (match["bare"] and _CODE.fullmatch(value)):
@@ -62,7 +62,7 @@ def _named(match: re.Match[str]) -> Found | None:
     is_password = match["password"] and (match["quoted"] or re.search(r"[\d@#$%^*+]", value))
     start = match.start("quoted" if match["quoted"] else "bare")
     if is_password or _is_random(value):
-        return Found(start, start + len(value), "KEY", by_context=True)
+        return Detection(start, start + len(value), "KEY", by_context=True)
     return None
 
 

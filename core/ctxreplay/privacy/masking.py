@@ -10,8 +10,8 @@ from typing import TypeVar
 from ctxreplay.model import Block, Compaction, Session, Turn, spans
 from ctxreplay.privacy.contacts import contacts
 from ctxreplay.privacy.credentials import credentials
-from ctxreplay.privacy.patterns import Patterns
-from ctxreplay.privacy.placeholders import KINDS, PLACEHOLDER, Found, keyed, placeholder
+from ctxreplay.privacy.patterns import UserPatterns
+from ctxreplay.privacy.placeholders import KINDS, PLACEHOLDER, Detection, keyed, placeholder
 from ctxreplay.store import Store
 from ctxreplay.text.phrases import counted, listed
 
@@ -29,7 +29,7 @@ class Masker:
     """One value gets one placeholder, in every session masked for the same store."""
 
     def __init__(self, store: Store, patterns: Iterable[str] = ()) -> None:
-        self._patterns = Patterns(patterns)
+        self._patterns = UserPatterns(patterns)
         self._secret = store.settings.secret()
         self.placeholders: dict[str, set[str]] = defaultdict(set)
         """Those given so far, by kind."""
@@ -134,18 +134,18 @@ class Masker:
 
         return _JSON_VALUE.sub(masked, text)
 
-    def _find(self, text: str, key: str) -> Iterator[Found]:
-        yield from (Found(*match.span(), "") for match in PLACEHOLDER.finditer(text))
+    def _find(self, text: str, key: str) -> Iterator[Detection]:
+        yield from (Detection(*match.span(), "") for match in PLACEHOLDER.finditer(text))
         lead = key and f'{key}: "'
         # In JSON that is cut short or part of other text, the n of \n is no part of what follows.
         view = _ESCAPE.sub(lambda match: "\n" * len(match[0]), text)
         framed = f'{lead}{view}"' if key else view
         for start, stop, *rest in (*credentials(framed), *contacts(framed)):
             if start >= len(lead):
-                yield Found(start - len(lead), stop - len(lead), *rest)  # type: ignore[arg-type]
+                yield Detection(start - len(lead), stop - len(lead), *rest)  # type: ignore[arg-type]
         if self._learnt and not self._learnt.keys().isdisjoint(_WORD.findall(view)):
             words = (word for word in _WORD.finditer(view) if word[0] in self._learnt)
-            yield from (Found(*word.span(), self._learnt[word[0]]) for word in words)
+            yield from (Detection(*word.span(), self._learnt[word[0]]) for word in words)
         yield from self._patterns.find(text)
 
     def _placeholder(self, kind: str, value: str) -> str:

@@ -9,7 +9,7 @@ from itertools import islice
 import regex
 
 from ctxreplay.model import InputError
-from ctxreplay.privacy.placeholders import Found
+from ctxreplay.privacy.placeholders import Detection
 from ctxreplay.text.phrases import excerpt
 
 _MAX_PATTERNS = 100
@@ -24,7 +24,7 @@ _CHARS_PER_MATCH = 20
 """A placeholder is about this long, so masking can do little more than double a text."""
 
 
-class Patterns:
+class UserPatterns:
     """All share one allowance of time and matches, which grows only with the text searched."""
 
     def __init__(self, sources: Iterable[str]) -> None:
@@ -38,7 +38,7 @@ class Patterns:
     def __bool__(self) -> bool:
         return bool(self._patterns)
 
-    def find(self, text: str) -> Iterator[Found]:
+    def find(self, text: str) -> Iterator[Detection]:
         self._seconds_left += _SECONDS_PER_TEXT + len(text) * _SECONDS_PER_CHAR
         self._matches_left += len(text) // _CHARS_PER_MATCH
         for pattern in self._patterns:
@@ -55,7 +55,7 @@ class Patterns:
             self._matches_left -= len(spans)
             if self._matches_left < 0:
                 raise _refusal(pattern.pattern, "it matches nearly everything")
-            yield from (Found(*span, "MASKED") for span in spans)
+            yield from (Detection(*span, "MASKED") for span in spans)
 
 
 def _compiled(source: str) -> regex.Pattern[str]:

@@ -24,7 +24,7 @@ _MAX_FACT_SIGNS = 200
 _NUMBERS = ("PHONE", "CARD")
 
 
-class Found(NamedTuple):
+class Detection(NamedTuple):
     start: int
     stop: int
     kind: str

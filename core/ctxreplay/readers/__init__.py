@@ -13,7 +13,7 @@ from ctxreplay.readers.agents import atif, claude_code, codex, mini_swe_agent, s
 from ctxreplay.readers.apis import anthropic_messages, gemini_api, openai_chat, openai_responses
 from ctxreplay.readers.archives import File, Progress, files_at, files_in
 from ctxreplay.readers.logfile import LogFile
-from ctxreplay.readers.options import Choices, Keywords, Understood
+from ctxreplay.readers.options import ImportKeywords, ImportOptions, Understood
 from ctxreplay.readers.supplied import amend
 from ctxreplay.readers.traces import langchain_messages, langfuse, langsmith, otel
 from ctxreplay.readers.transcripts import (
@@ -68,35 +68,40 @@ class Reading:
 
 
 def read(
-    path: str | os.PathLike[str], *, progress: Progress | None = None, **choices: Unpack[Keywords]
+    path: str | os.PathLike[str],
+    *,
+    progress: Progress | None = None,
+    **options: Unpack[ImportKeywords],
 ) -> list[Session]:
     """The sessions in a log file, a folder, a ZIP or a gzip file.
 
     Files that were skipped are in the first session's notes. If nothing can be read, it raises
     `InputError`, which names the cause. The keywords are the options of `ctxreplay import`.
     """
-    return _gathered(read_each(files_at(Path(path)), Choices.of(choices), progress), str(path))
+    return _gathered(
+        read_each(files_at(Path(path)), ImportOptions.of(options), progress), str(path)
+    )
 
 
-def read_bytes(data: bytes, name: str, **choices: Unpack[Keywords]) -> list[Session]:
-    return _gathered(read_each(files_in(data, name), Choices.of(choices)), name)
+def read_bytes(data: bytes, name: str, **options: Unpack[ImportKeywords]) -> list[Session]:
+    return _gathered(read_each(files_in(data, name), ImportOptions.of(options)), name)
 
 
 def read_each(
-    files: Iterable[File], choices: Choices, progress: Progress | None = None
+    files: Iterable[File], options: ImportOptions, progress: Progress | None = None
 ) -> Iterator[Reading]:
     for file in files:
         if progress:
             progress(file.start, file.name)
-        yield read_file(file, choices)
+        yield read_file(file, options)
 
 
-def read_file(file: File, choices: Choices) -> Reading:
+def read_file(file: File, options: ImportOptions) -> Reading:
     if isinstance(file.content, InputError):
         return Reading(file.name, fault=file.content)
-    log = LogFile(file.name, file.content, choices=choices)
+    log = LogFile(file.name, file.content, options=options)
     try:
-        sessions = [amend(session, choices) for session in _sessions(log)]
+        sessions = [amend(session, options) for session in _sessions(log)]
     except InputError as error:
         # Without its traceback, which would keep the parsed file in memory.
         return Reading(file.name, fault=type(error)(str(error)), understood=log.understood)

@@ -16,7 +16,7 @@ _PAIRING_REACH = 2000
 
 
 @dataclass(frozen=True, slots=True)
-class Context:
+class RunningPrompt:
     """Immutable, so that a reader can hold on to one and rewind to it."""
 
     held: Spans = ()
@@ -27,21 +27,21 @@ class Context:
     unsent: Spans = ()
     replaced: Spans = ()
 
-    def extended(self, positions: list[int]) -> "Context":
+    def extended(self, positions: list[int]) -> "RunningPrompt":
         return replace(self, held=spans.extended(self.held, positions))
 
-    def compacted(self, mark: Compaction, kept: list[int]) -> "Context":
+    def compacted(self, mark: Compaction, kept: list[int]) -> "RunningPrompt":
         unsent = spans.extended(self.unsent, spans.without(self.held, self.sent))
         return replace(self, held=spans.spanning(kept), compaction=mark, unsent=unsent)
 
-    def withdrawn(self, positions: list[int]) -> "Context":
+    def withdrawn(self, positions: list[int]) -> "RunningPrompt":
         """Without blocks whose leaving is no eviction."""
         gone = set(positions)
         held = spans.spanning(at for at in spans.positions(self.held) if at not in gone)
         sent = (at for at in spans.positions(self.sent) if at in gone)
         return replace(self, held=held, replaced=spans.extended(self.replaced, sent))
 
-    def swapped(self, old: int, new: int) -> "Context":
+    def swapped(self, old: int, new: int) -> "RunningPrompt":
         held = spans.spanning(new if at == old else at for at in spans.positions(self.held))
         unsent = (
             self.unsent if old in spans.positions(self.sent) else (*self.unsent, (old, old + 1))
@@ -70,7 +70,7 @@ class SessionBuilder:
         self.blocks: list[Block] = []
         self.turns: list[Turn] = []
         self.notes: list[str] = []
-        self.context = Context()
+        self.running = RunningPrompt()
         self.fixed: list[int] = []
         """The positions of all system and tool definition blocks."""
         self._ids: Counter[str] = Counter()
@@ -82,16 +82,16 @@ class SessionBuilder:
         """Appends a message and returns its blocks. An assistant's is a turn unless told not."""
         if message.role == "assistant" if is_turn is None else is_turn:
             added = list(spans.positions(self.close_turn(message).reply))
-            self.context = self.context.extended(added)
+            self.running = self.running.extended(added)
             return added
         if self._is_answered and not self._keeps_reasoning and message.holds(Kind.USER):
-            self.context = self.context.withdrawn(self.held(Kind.REASONING))
+            self.running = self.running.withdrawn(self.held(Kind.REASONING))
         if message.role == "assistant":
             self._is_answered = not message.holds(Kind.TOOL_CALL)
         added, number = [], self.next_message()
         for part in message.sent_parts():
-            added.append(self.add_block(part, message, number, self.context.held))
-            self.context = self.context.extended(added[-1:])
+            added.append(self.add_block(part, message, number, self.running.held))
+            self.running = self.running.extended(added[-1:])
         return added
 
     def say_all(self, messages: Iterable[Message]) -> None:
@@ -100,25 +100,25 @@ class SessionBuilder:
 
     def close_turn(self, reply: Message, **fields: Any) -> Turn:
         """Adds a turn whose prompt is the running context."""
-        turn = self.add_turn(self.context.held, reply, **self.context.changes(), **fields)
-        self.context = Context(turn.prompt, continues=turn.number, sent=turn.prompt)
+        turn = self.add_turn(self.running.held, reply, **self.running.changes(), **fields)
+        self.running = RunningPrompt(turn.prompt, continues=turn.number, sent=turn.prompt)
         self._is_answered = not reply.holds(Kind.TOOL_CALL)
         return turn
 
     def held(self, *kinds: Kind) -> list[int]:
         """The blocks in the context, or those of these kinds."""
-        positions = spans.positions(self.context.held)
+        positions = spans.positions(self.running.held)
         return [at for at in positions if not kinds or self.blocks[at].kind in kinds]
 
     def compact(self, mark: Compaction, kept: list[int] | None = None) -> None:
         """Empties the context but for `kept`: by default, the system prompt and tools."""
         kept = self.held(*FIXED_KINDS) if kept is None else kept
-        self.context = self.context.compacted(mark, kept)
+        self.running = self.running.compacted(mark, kept)
 
     def keep(self, positions: Iterable[int]) -> None:
         """Puts earlier blocks back at the end of the context: the tail that a compaction kept."""
         held = set(self.held())
-        self.context = self.context.extended([at for at in positions if at not in held])
+        self.running = self.running.extended([at for at in positions if at not in held])
 
     def shorten(self, at: int, text: str) -> int:
         """Puts the application's shortened copy in a block's place, and returns its position."""
@@ -126,7 +126,7 @@ class SessionBuilder:
         original = at if block.rewrites is None else block.rewrites
         id = self.new_id(block.kind, text)
         self.blocks.append(replace(block, id=id, text=text, rewrites=original, tokens=None))
-        self.context = self.context.swapped(at, len(self.blocks) - 1)
+        self.running = self.running.swapped(at, len(self.blocks) - 1)
         return len(self.blocks) - 1
 
     def next_message(self) -> int:

@@ -42,7 +42,7 @@ class Call:
 
 
 @dataclass
-class Conversation:
+class CallThread:
     id: str | None
     builder: SessionBuilder = field(default_factory=SessionBuilder)
     calls: list[int] = field(default_factory=list)
@@ -59,10 +59,10 @@ class _Sent(NamedTuple):
     key: int
 
 
-_Made = tuple[Conversation, Turn]
+_Made = tuple[CallThread, Turn]
 
 
-def thread(calls: list[Call]) -> list[Conversation]:
+def thread(calls: list[Call]) -> list[CallThread]:
     """Sorts calls, given in time order, into conversations."""
     threader = _Threader()
     for number, call in enumerate(calls):
@@ -72,15 +72,15 @@ def thread(calls: list[Call]) -> list[Conversation]:
 
 class _Threader:
     def __init__(self) -> None:
-        self.conversations: list[Conversation] = []
-        self._named: dict[str, Conversation] = {}
+        self.conversations: list[CallThread] = []
+        self._named: dict[str, CallThread] = {}
         self._sent: dict[int, list[_Sent]] = {}
         """By the identity of a message, which many calls may share."""
         self._keys: dict[tuple[object, ...], int] = {}
         self._by_reply: dict[tuple[str | None, int], list[_Made]] = defaultdict(list)
         self._by_request: dict[tuple[str | None, int], list[_Made]] = defaultdict(list)
 
-    def add(self, call: Call) -> Conversation:
+    def add(self, call: Call) -> CallThread:
         for m in call.prompt:
             if id(m) not in self._sent:
                 self._sent[id(m)] = [_Sent(m, part, self._key(part)) for part in m.sent_parts()]
@@ -141,10 +141,10 @@ class _Threader:
                 return made
         return None
 
-    def _opened(self, call: Call) -> tuple[Conversation, Turn | None]:
+    def _opened(self, call: Call) -> tuple[CallThread, Turn | None]:
         conversation = self._named.get(call.conversation or "")
         if conversation is None:
-            conversation = Conversation(call.conversation)
+            conversation = CallThread(call.conversation)
             self.conversations.append(conversation)
             if call.conversation:
                 self._named[call.conversation] = conversation

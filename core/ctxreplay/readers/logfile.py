@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ctxreplay.model import InputError, Session
 from ctxreplay.readers import limits
-from ctxreplay.readers.options import Choices, Understood
+from ctxreplay.readers.options import ImportOptions, Understood
 from ctxreplay.text.encoding import GUESSED_ENCODING, SURROGATE, ZIP_MARK, decode
 from ctxreplay.text.json_values import Object
 
@@ -20,7 +20,7 @@ _DECODER = json.JSONDecoder(strict=False)
 _MAX_PLACES_NOTED = 100
 
 
-class Record(NamedTuple):
+class JsonValue(NamedTuple):
     """A JSON value and its place in the file."""
 
     place: str
@@ -33,7 +33,7 @@ class LogFile:
     data: bytes
     notes: list[str] = field(default_factory=list)
     """What was skipped or repaired in the file as a whole."""
-    choices: Choices = field(default_factory=Choices)
+    options: ImportOptions = field(default_factory=ImportOptions)
     understood: Understood = field(default_factory=Understood)
 
     @property
@@ -45,7 +45,7 @@ class LogFile:
     def text(self) -> str:
         if self.is_workbook:
             return ""
-        text, notes = decode(self.data, self.choices.encoding)
+        text, notes = decode(self.data, self.options.encoding)
         self.notes += notes
         if notes and notes[0].startswith(GUESSED_ENCODING):
             self.understood.guessed_encoding = notes[0].removeprefix(GUESSED_ENCODING)[:-1]
@@ -66,7 +66,7 @@ class LogFile:
             self.notes.append(f"Skipped {', '.join(named) or 'the top'}{more}: {cause}.")
 
     @cached_property
-    def records(self) -> list[Record]:
+    def records(self) -> list[JsonValue]:
         """Its JSON values: one for a document, one a line for JSON Lines, none for other text."""
         try:
             records = self._parse()
@@ -87,7 +87,7 @@ class LogFile:
                 rows += ((f"{place}[{i}]", v) for i, v in enumerate(value) if isinstance(v, dict))
         return rows
 
-    def _parse(self) -> list[Record]:
+    def _parse(self) -> list[JsonValue]:
         text = self.text
         if len(text) > 2 * limits.VALUES:  # each takes two characters at least
             limits.check(text.count("{") + text.count("["), limits.VALUES, "lists and objects")
@@ -105,7 +105,7 @@ class LogFile:
                 ) from None
         return records
 
-    def _sound_lines(self) -> list[Record]:
+    def _sound_lines(self) -> list[JsonValue]:
         """The lines that parse, if this is JSON Lines at all."""
         records, faulty = [], []
         for number, line in enumerate(self.lines, 1):
@@ -116,7 +116,7 @@ class LogFile:
             except ValueError:
                 value = None
             if isinstance(value, dict | list):
-                records.append(Record(f"line {number}", value))
+                records.append(JsonValue(f"line {number}", value))
             else:
                 faulty.append(number)
         if len(faulty) > len(records):
@@ -124,27 +124,27 @@ class LogFile:
         self.skipped([f"line {number}" for number in faulty], "it is cut off or is not JSON")
         return records
 
-    def _repaired(self, record: Record) -> Record:
+    def _repaired(self, record: JsonValue) -> JsonValue:
         text = json.dumps(record.value, ensure_ascii=False)
         text, repairs = SURROGATE.subn("\ufffd", text)
         if not repairs:
             return record
         where = f" at {record.place}" if record.place else ""
         self.notes.append(f"Repaired half a character{where} with U+FFFD.")
-        return Record(record.place, json.loads(text))
+        return JsonValue(record.place, json.loads(text))
 
 
-def _consecutive_values(text: str) -> list[Record]:
+def _consecutive_values(text: str) -> list[JsonValue]:
     records = []
     line, counted_to = 1, 0
     at = _after_space(text, 0)
     while at < len(text):
         value, end = _DECODER.raw_decode(text, at)
         line, counted_to = line + text.count("\n", counted_to, at), at
-        records.append(Record(f"line {line}", value))
+        records.append(JsonValue(f"line {line}", value))
         limits.check(len(records), limits.ROWS, "lines")
         at = _after_space(text, end)
-    return records if len(records) != 1 else [Record("", records[0].value)]
+    return records if len(records) != 1 else [JsonValue("", records[0].value)]
 
 
 def _after_space(text: str, at: int) -> int:

@@ -46,8 +46,8 @@ def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-class Keywords(TypedDict, total=False):
-    """`Choices`, as the keyword arguments of `read`."""
+class ImportKeywords(TypedDict, total=False):
+    """`ImportOptions`, as the keyword arguments of `read`."""
 
     customer: str | Sequence[str]
     agent: str | Sequence[str]
@@ -63,7 +63,7 @@ class Keywords(TypedDict, total=False):
     tool_tokens: int | None
 
 
-class Choices(BaseModel):
+class ImportOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     customer: _Names = ()
@@ -81,14 +81,14 @@ class Choices(BaseModel):
     tool_tokens: _Tokens | None = None
 
     @classmethod
-    def of(cls, given: Mapping[str, object]) -> "Choices":
+    def of(cls, given: Mapping[str, object]) -> "ImportOptions":
         try:
-            choices = cls.model_validate(given)
+            options = cls.model_validate(given)
         except ValidationError as error:
             raise InputError(f"Cannot use {explain(error)}.") from None
-        if choices.tools and choices.tool_tokens:
+        if options.tools and options.tool_tokens:
             raise InputError("Give the tool definitions or their size, not both.")
-        return choices
+        return options
 
     @property
     def sides(self) -> dict[str, Side]:

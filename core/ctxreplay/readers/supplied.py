@@ -5,23 +5,23 @@ from itertools import takewhile
 
 from ctxreplay.model import Kind, Session, Spans, spans
 from ctxreplay.readers.builder import SessionBuilder
-from ctxreplay.readers.options import Choices
+from ctxreplay.readers.options import ImportOptions
 from ctxreplay.text.json_values import as_text
 from ctxreplay.wire.message import TOOLS_ROLE, Message, Part
 
 _SUPPLIED = "supplied on import"
 
 
-def amend(session: Session, choices: Choices) -> Session:
+def amend(session: Session, options: ImportOptions) -> Session:
     """Adds what the user supplied. What the log records wins, but for the window."""
-    if choices.window:
-        session = replace(session, window=choices.window)
-    if choices.model:
-        session = _with_model(session, choices.model)
-    if choices.system and not choices.system.isspace():
-        prompt = Message("system", [Part(Kind.SYSTEM, choices.system)], source=_SUPPLIED)
+    if options.window:
+        session = replace(session, window=options.window)
+    if options.model:
+        session = _with_model(session, options.model)
+    if options.system and not options.system.isspace():
+        prompt = Message("system", [Part(Kind.SYSTEM, options.system)], source=_SUPPLIED)
         session = _with_opening(session, prompt, "system prompt")
-    if tools := list(choices.tools) or _stand_in(choices.tool_tokens):
+    if tools := list(options.tools) or _stand_in(options.tool_tokens):
         session = _with_opening(session, Message(TOOLS_ROLE, tools, source=_SUPPLIED), "tools")
     return session
 

@@ -23,7 +23,7 @@ from ctxreplay.privacy import Masker
 from ctxreplay.run import Run
 from ctxreplay.text.phrases import opening
 from ctxreplay.views import sentences
-from ctxreplay.views.evictions import evictions_headline, lives
+from ctxreplay.views.evictions import evictions_headline, lifelines
 from ctxreplay.views.placement import CURVES, placement
 from ctxreplay.views.prompt import prompt_headline
 
@@ -50,7 +50,7 @@ def report_on(run: Run, turn: int, fact: Fact | None = None, masker: Masker | No
 
 def report(run: Run, turn: int, trace: Trace | None = None, fixes: Sequence[Fix] = ()) -> str:
     replay, unmet, curve = run.replay, run.needs.unmet, next(iter(CURVES.values()))
-    placed, rows = placement(replay, turn, curve), lives(replay)
+    placed, rows = placement(replay, turn, curve), lifelines(replay)
     charts = [
         (prompt_headline(replay, turn), timeline(replay, turn, unmet), run.needs.sentence),
         (evictions_headline(replay), rows and life_bars(rows, turn, unmet), ""),

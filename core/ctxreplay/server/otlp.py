@@ -26,7 +26,7 @@ _WAIT_SECONDS = 5
 """Exporters give up after ten, and should hear in time that they may try again."""
 
 
-class Traces:
+class TraceReceiver:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings = store, settings
         self._places = anyio.Semaphore(_BODIES_AT_ONCE)

@@ -15,7 +15,7 @@ _SECONDS = 3600.0
 
 
 @asynccontextmanager
-async def upkeep(store: Store) -> AsyncIterator[None]:
+async def enforcing_retention(store: Store) -> AsyncIterator[None]:
     """Nothing is served until what is overdue has gone."""
     await anyio.to_thread.run_sync(_expire, store)
     async with anyio.create_task_group() as tasks:

@@ -22,10 +22,10 @@ from ctxreplay.model.errors import explain
 from ctxreplay.privacy.placeholders import as_masked
 from ctxreplay.server import http
 from ctxreplay.server.http import JSON, RETRY, media_type, refusal
-from ctxreplay.server.otlp import Traces
+from ctxreplay.server.otlp import TraceReceiver
 from ctxreplay.server.settings import Settings
 from ctxreplay.store import Store, otel_spans
-from ctxreplay.store.growing import Size, sizes
+from ctxreplay.store.growing import SessionSize, sizes
 
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 SCRIPT_PATH = f"/assets/plotly-{plotly.__version__}.js"
@@ -49,7 +49,7 @@ _Asked = TypeVar("_Asked", bound=_Whose)
 def http_routes(settings: Settings) -> list[Route]:
     store = Store(via="route")
     return [
-        _route("POST", "/v1/traces", Traces(Store(via="traces"), settings).receive),
+        _route("POST", "/v1/traces", TraceReceiver(Store(via="traces"), settings).receive),
         _route("POST", "/api/v1/memory/export", partial(export, store)),
         _route("POST", "/api/v1/memory/delete", partial(delete, store)),
         _route("GET", "/api/v1/sessions/size", partial(size, store)),
@@ -138,7 +138,7 @@ async def size(store: Store, request: Request) -> Response:
 
 
 @lru_cache(maxsize=1)
-def _sizes(store: Store, stamp: object) -> dict[str, Size]:
+def _sizes(store: Store, stamp: object) -> dict[str, SessionSize]:
     """However many screens ask, the store is read once for each change."""
     return sizes(store.database)
 

@@ -24,7 +24,7 @@ _PERSONAL_ID = re.compile(r"@|\+\d{7}|\+\d[\d ().-]{9}")
 """Some chat systems name a conversation by the customer's address or number."""
 
 
-class Entry(NamedTuple):
+class AuditEntry(NamedTuple):
     time: str
     action: str
     session: str
@@ -33,7 +33,7 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Audit:
+class AuditLog:
     path: Path
     via: str
 
@@ -41,7 +41,7 @@ class Audit:
         """The deed is done by now, so a failure to log it is a warning and no refusal."""
         now = datetime.now(UTC).isoformat(timespec="seconds")
         ids = ["(withheld)" if _PERSONAL_ID.search(id) else id for id in sessions] or [""]
-        entries = (Entry(now, action, id, self.via, detail)._asdict() for id in ids)
+        entries = (AuditEntry(now, action, id, self.via, detail)._asdict() for id in ids)
         lines = "".join(json.dumps(entry) + "\n" for entry in entries).encode()
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -52,7 +52,7 @@ class Audit:
         except OSError as error:
             logging.getLogger("ctxreplay").warning("Cannot write the audit log: %s", error)
 
-    def entries(self, most: int | None = None) -> list[Entry]:
+    def entries(self, most: int | None = None) -> list[AuditEntry]:
         """The latest first."""
         try:
             with self.path.open("rb") as file:
@@ -63,7 +63,7 @@ class Audit:
             raise InputError(f"Cannot read the audit log: {error}") from None
 
 
-def _parsed(lines: Iterable[bytes]) -> Iterator[Entry]:
+def _parsed(lines: Iterable[bytes]) -> Iterator[AuditEntry]:
     for line in lines:
         with suppress(ValueError, TypeError):  # a line that a crash or a full disk cut short
-            yield Entry(**json.loads(line))
+            yield AuditEntry(**json.loads(line))

@@ -12,43 +12,45 @@ from ctxreplay.model import Session
 from ctxreplay.store import rows
 from ctxreplay.store.database import Connection, Database
 from ctxreplay.store.erasure import table_names
-from ctxreplay.store.importing import Batch, Imported
+from ctxreplay.store.importing import ImportBatch, Imported
 from ctxreplay.store.listing import Listing
 from ctxreplay.store.store import measure_with
 
 _FORMER_ID = "former-id"
 
 
-class Version(NamedTuple):
+class StoredVersion(NamedTuple):
     """A session as it was stored."""
 
     id: str
     digest: str
 
 
-class Size(NamedTuple):
+class SessionSize(NamedTuple):
     id: str
     turns: int
     blocks: int
 
 
-class Growth:
+class SessionUpdate:
     """New states of some sessions. Making one is the slow part, and does not hold the store."""
 
     def __init__(self, sessions: Sequence[Session]) -> None:
         self._counts: dict[str, dict[str, int]] = defaultdict(dict)
         self._listed = [(one, Listing.of(one, measure_with(one, self._counts))) for one in sessions]
 
-    def write(self, connection: Connection, heirs: Mapping[Version, str]) -> list[Imported]:
+    def write(self, connection: Connection, heirs: Mapping[StoredVersion, str]) -> list[Imported]:
         """`heirs` gives, for each earlier version, the log's id of the session that succeeds it.
 
         A version that another import has since made longer is not the caller's to remove.
         """
         query = "SELECT id, digest FROM sessions WHERE id IN (SELECT unnest(?))"
         held = connection.execute(query, [[version.id for version in heirs]]).fetchall()
-        gone = {id: heirs[Version(id, digest)] for id, digest in held if (id, digest) in heirs}
+        gone = {
+            id: heirs[StoredVersion(id, digest)] for id, digest in held if (id, digest) in heirs
+        }
         rows.delete_sessions(connection, list(gone))
-        batch = Batch(connection, [session.id for session, _ in self._listed])
+        batch = ImportBatch(connection, [session.id for session, _ in self._listed])
         placed = {session.id: batch.place(session, listing) for session, listing in self._listed}
         batch.write(self._counts)
         for id, heir in gone.items():
@@ -66,11 +68,11 @@ def _rename(connection: Connection, old: str, new: str) -> None:
     rows.insert(connection, "annotations", [{"session": new, "name": _FORMER_ID, "value": old}])
 
 
-def sizes(database: Database) -> dict[str, Size]:
+def sizes(database: Database) -> dict[str, SessionSize]:
     """Each session's, under its id and under any id that it had before."""
     found = database.rows(
         """SELECT value, id, turns, blocks, 0 FROM sessions JOIN annotations ON session = id
            WHERE name = ? UNION ALL SELECT id, id, turns, blocks, 1 FROM sessions ORDER BY 5""",
         [_FORMER_ID],
     )
-    return {name: Size(*size) for name, *size, _ in found}
+    return {name: SessionSize(*size) for name, *size, _ in found}

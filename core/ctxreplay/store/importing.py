@@ -22,7 +22,7 @@ class Imported:
     outcome: Outcome
 
 
-class Batch:
+class ImportBatch:
     """Decides where each incoming session goes, then writes them together."""
 
     def __init__(self, connection: Connection, log_ids: list[str]) -> None:
@@ -34,7 +34,7 @@ class Batch:
                    WHERE name IN (SELECT unnest(?))"""
         for log_id, held, id in connection.execute(query, [log_ids]).fetchall():
             self._namesakes[log_id][held] = id
-        self._pending: dict[str, tuple[Session, rows.Row]] = {}
+        self._pending: dict[str, tuple[Session, rows.DatabaseRow]] = {}
         self._placed: dict[str, str] = {}
 
     def place(self, session: Session, listing: Listing) -> Imported:

@@ -8,10 +8,10 @@ from pydantic import TypeAdapter
 
 from ctxreplay.model import InputError, Session
 from ctxreplay.readers.traces import Span, read_spans, session_ids
-from ctxreplay.readers.traces.attributes import new_step
+from ctxreplay.readers.traces.attributes import new_node
 from ctxreplay.store import erasure, importing, rows
 from ctxreplay.store.database import Connection, Database
-from ctxreplay.store.growing import Growth, Version
+from ctxreplay.store.growing import SessionUpdate, StoredVersion
 from ctxreplay.store.store import Store
 
 _SPAN = TypeAdapter(Span)
@@ -58,17 +58,17 @@ def _add(store: Store, arrived: dict[bytes, tuple[str, Span]], faults: Counter[s
             del arrived[hash]
             faults[str(error)] += 1
         return False
-    conversations, growth = session_ids(spans), Growth(sessions)
+    conversations, growth = session_ids(spans), SessionUpdate(sessions)
     built = {session.id for session in sessions}
     heirs = {
-        Version(session, digest): heir
+        StoredVersion(session, digest): heir
         for hash, _, session, digest in held
         if session and (heir := conversations[known[hash].trace_id]) in built
     }
     now = rows.stored_time(datetime.now(UTC))
     incoming = [
         {"trace_id": span.trace_id, "hash": hash, "span": arrived[hash][0], "received": now}
-        | {"conversation": conversations[span.trace_id], "user_id": new_step(span, "other").user_id}
+        | {"conversation": conversations[span.trace_id], "user_id": new_node(span, "other").user_id}
         for hash, span in new.items()
     ]
     with store.database.writing() as connection:

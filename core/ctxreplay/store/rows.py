@@ -12,7 +12,7 @@ import pyarrow as pa
 from ctxreplay.model import Block, Compaction, Kind, Origin, Session, Turn, Usage
 from ctxreplay.store.database import Connection
 
-Row = dict[str, Any]
+DatabaseRow = dict[str, Any]
 
 _SESSION_FIELDS = [f.name for f in fields(Session) if f.name not in ("blocks", "turns")]
 _SPAN_FIELDS = ("prompt", "reply", "replaced", "unsent")
@@ -30,15 +30,15 @@ def loaded_time(time: datetime | None) -> datetime | None:
     return time and time.replace(tzinfo=UTC)
 
 
-def session_row(session: Session) -> Row:
+def session_row(session: Session) -> DatabaseRow:
     return {name: getattr(session, name) for name in _SESSION_FIELDS}
 
 
-def block_rows(session: Session, texts: dict[str, bytes]) -> list[Row]:
+def block_rows(session: Session, texts: dict[str, bytes]) -> list[DatabaseRow]:
     """Adds the blocks' texts to `texts`, with the hashes that the rows refer to them by."""
     rows = []
     for position, block in enumerate(session.blocks):
-        row: Row = _as_row(block, session) | {"position": position}
+        row: DatabaseRow = _as_row(block, session) | {"position": position}
         for name in ("text", "data"):
             if (text := row[name]) is not None:
                 row[name] = texts.get(text) or texts.setdefault(text, text_hash(text))
@@ -46,7 +46,7 @@ def block_rows(session: Session, texts: dict[str, bytes]) -> list[Row]:
     return rows
 
 
-def turn_rows(session: Session) -> list[Row]:
+def turn_rows(session: Session) -> list[DatabaseRow]:
     return [
         _as_row(turn, session)
         | {"usage": turn.usage and asdict(turn.usage)}
@@ -56,7 +56,7 @@ def turn_rows(session: Session) -> list[Row]:
 
 
 def insert(
-    connection: Connection, table: str, rows: Sequence[Row], key: Sequence[str] = ()
+    connection: Connection, table: str, rows: Sequence[DatabaseRow], key: Sequence[str] = ()
 ) -> None:
     """Through Arrow, which is many times faster than statements. Skips rows whose key is held."""
     if not rows:
@@ -101,24 +101,24 @@ def load_sessions(connection: Connection, ids: Sequence[str]) -> list[Session]:
     return [found[id] for id in ids if id in found]
 
 
-def select(connection: Connection, query: str, *parameters: object) -> list[Row]:
+def select(connection: Connection, query: str, *parameters: object) -> list[DatabaseRow]:
     result = connection.execute(query, parameters)
     names = [column[0] for column in result.description]
     return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
 
-def _as_row(item: Block | Turn, session: Session) -> Row:
+def _as_row(item: Block | Turn, session: Session) -> DatabaseRow:
     row = {name: getattr(item, name) for name in item.__dataclass_fields__}
     return row | {"session": session.id, "time": stored_time(item.time)}
 
 
-def _block(row: Row) -> Block:
+def _block(row: DatabaseRow) -> Block:
     row["kind"], row["time"] = Kind(row["kind"]), loaded_time(row["time"])
     row["pixels"] = row["pixels"] and tuple(row["pixels"])
     return Block(**row)
 
 
-def _turn(row: Row) -> Turn:
+def _turn(row: DatabaseRow) -> Turn:
     row["origin"], row["time"] = Origin(row["origin"]), loaded_time(row["time"])
     row["usage"] = row["usage"] and Usage(**row["usage"])
     row["compaction"] = row["compaction"] and Compaction(**row["compaction"])

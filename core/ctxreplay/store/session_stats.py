@@ -16,7 +16,7 @@ _CHOSEN = f"WITH chosen AS (FROM surveys SEMI JOIN ({_VERSIONS}) USING (session,
 
 
 @dataclass(frozen=True)
-class Survey:
+class SessionStats:
     session: str
     input_cost: float | None
     is_billed: bool
@@ -28,7 +28,7 @@ class Survey:
 
 
 @dataclass(frozen=True)
-class Filter:
+class SessionFilter:
     tag: str | None = None
     model: str | None = None
     source: str | None = None
@@ -37,10 +37,10 @@ class Filter:
 
 
 @dataclass(frozen=True)
-class Surveys:
+class StatsTable:
     database: Database
 
-    def matching(self, wanted: Filter) -> list[str]:
+    def matching(self, wanted: SessionFilter) -> list[str]:
         """The ids of the sessions that pass, the latest import first."""
         query = """SELECT id FROM sessions
             WHERE ($1::VARCHAR IS NULL OR list_contains(tags, $1))
@@ -60,13 +60,13 @@ class Surveys:
         query = f"FROM ({_VERSIONS}) ANTI JOIN surveys USING (session, digest) ORDER BY session"
         return dict(self.database.rows(query, [list(ids)]))
 
-    def keep(self, surveys: Sequence[Survey], versions: Mapping[str, str]) -> None:
+    def keep(self, stats: Sequence[SessionStats], versions: Mapping[str, str]) -> None:
         """Leaves out those whose sessions have been replaced or deleted since `missing`."""
         with self.database.writing() as connection:
-            ids = [survey.session for survey in surveys]
+            ids = [survey.session for survey in stats]
             connection.execute("DELETE FROM surveys WHERE session IN (SELECT unnest(?))", [ids])
             now = dict(connection.execute(_VERSIONS, [ids]).fetchall())
-            current = (one for one in surveys if now.get(one.session) == versions[one.session])
+            current = (one for one in stats if now.get(one.session) == versions[one.session])
             rows.insert(
                 connection, "surveys", [vars(one) | {"digest": now[one.session]} for one in current]
             )

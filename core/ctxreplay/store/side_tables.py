@@ -68,7 +68,7 @@ class ModelResults:
 
 
 @dataclass(frozen=True)
-class Settings:
+class StoreSettings:
     database: Database
 
     def get(self, name: str) -> str:

@@ -9,12 +9,12 @@ from typing import Any
 
 from ctxreplay.model import InputError, Session
 from ctxreplay.store import files, rows
-from ctxreplay.store.audit import Audit
+from ctxreplay.store.audit import AuditLog
 from ctxreplay.store.database import Database
-from ctxreplay.store.importing import Batch, Imported
+from ctxreplay.store.importing import ImportBatch, Imported
 from ctxreplay.store.listing import Listing
-from ctxreplay.store.session_stats import Surveys
-from ctxreplay.store.side_tables import Marks, ModelResults, SavedPolicies, Settings
+from ctxreplay.store.session_stats import StatsTable
+from ctxreplay.store.side_tables import Marks, ModelResults, SavedPolicies, StoreSettings
 from ctxreplay.tokens.counter import TokenCounter
 from ctxreplay.tokens.sizes import Sizes, measure
 
@@ -25,10 +25,10 @@ class Store:
     def __init__(self, path: str | os.PathLike[str] | None = None, via: str = "") -> None:
         """`via` tells the audit log how the store was reached."""
         self.database = Database(path)
-        self.settings = Settings(self.database)
-        self.audit = Audit(files.beside(self.database.path, "audit.jsonl"), via)
+        self.settings = StoreSettings(self.database)
+        self.audit = AuditLog(files.beside(self.database.path, "audit.jsonl"), via)
         self.results, self.policies = ModelResults(self.database), SavedPolicies(self.database)
-        self.marks, self.surveys = Marks(self.database), Surveys(self.database)
+        self.marks, self.stats = Marks(self.database), StatsTable(self.database)
 
     def add(
         self, sessions: Sequence[Session], progress: Callable[[float], object] | None = None
@@ -41,7 +41,7 @@ class Store:
             if progress:
                 progress(done / len(sessions))
         with self.database.writing() as connection:
-            batch = Batch(connection, [session.id for session in sessions])
+            batch = ImportBatch(connection, [session.id for session in sessions])
             imported = [batch.place(*pair) for pair in zip(sessions, listings, strict=True)]
             batch.write(counts)
         self.log_imports(imported)

@@ -36,8 +36,8 @@ class ClearToolResults(Trimming):
             lambda at: [context.pieces[at]],
         ):
             yield Rewrite(at, self.placeholder, reason)
-            call = context.layout.blocks[at].call
-            for piece in context.unit_pieces(context.layout.unit[at]):
+            call = context.index.blocks[at].call
+            for piece in context.unit_pieces(context.index.unit[at]):
                 block = piece.block
                 if piece.at != at and call is not None and block.call == call:
                     yield Rewrite(piece.at, self.placeholder, reason)  # an image inside the result
@@ -54,7 +54,7 @@ class ClearToolResults(Trimming):
     def _old_results(self, context: Context) -> list[int]:
         """A result that the model has not yet seen is never old."""
         results = [p for p in context.pieces.values() if p.block.kind is Kind.TOOL_RESULT]
-        new = set(context.step.fresh)
+        new = set(context.delta.fresh)
         return [
             piece.at
             for piece in results[: max(0, len(results) - self.keep_last)]

@@ -45,8 +45,8 @@ class Entities(AcrossSessions):
         for one in () if before else self.earlier(context):
             for block in one.blocks:
                 profile = self._read(profile, block, one.services, one.session)
-        for at in context.step.fresh:
-            profile = self._read(profile, context.layout.blocks[at], context.services, None)
+        for at in context.delta.fresh:
+            profile = self._read(profile, context.index.blocks[at], context.services, None)
         context.memo[self] = profile
         if profile is not before and profile.entities:
             context.memo[self, "text"] = _written(context, profile, self.cap(context))

@@ -25,14 +25,14 @@ class LastTurns(Trimming):
     window: Literal["sliding", "tumbling"] = Field("sliding", description="How the window moves.")
 
     def trim(self, context: Context) -> Iterator[Drop]:
-        moment, kept = context.moment, self.keep_exchanges
+        view, kept = context.scoring_view, self.keep_exchanges
         reason = f"older than the last {kept} exchanges"
         if self.window == "tumbling":
-            kept = (max(1, context.step.exchange) - 1) % kept + 1
+            kept = (max(1, context.delta.exchange) - 1) % kept + 1
             reason = f"from an earlier round of {self.keep_exchanges} exchanges"
 
         def too_old() -> list[int]:
-            return [unit for unit in context.droppable() if moment.exchanges_old(unit) >= kept]
+            return [unit for unit in context.droppable() if view.exchanges_old(unit) >= kept]
 
         for unit in victims(context, self.thresholds(context), too_old, context.unit_pieces):
             yield Drop(unit, reason)

@@ -41,9 +41,9 @@ class Ledger(Adding):
 
     def observe(self, context: Context) -> Iterator[Note]:
         used = context.memo.setdefault((self.kind, "used"), {})
-        for at in context.step.fresh:
-            if context.layout.blocks[at].kind in (Kind.ASSISTANT, Kind.TOOL_CALL):
-                used |= dict.fromkeys(context.layout.lexicon.literals(at), at)
+        for at in context.delta.fresh:
+            if context.index.blocks[at].kind in (Kind.ASSISTANT, Kind.TOOL_CALL):
+                used |= dict.fromkeys(context.index.lexicon.literals(at), at)
         yield from ()
 
     def reserve(self, context: Context) -> int:
@@ -64,14 +64,14 @@ class Ledger(Adding):
 
     def _new_entries(self, context: Context, page: _Page) -> dict[str, _Entry]:
         entries: dict[str, _Entry] = {}
-        phrases = context.layout.shared("phrases")
+        phrases = context.index.shared("phrases")
         for at in context.trimmed:
-            block, rest = context.layout.blocks[at], context.pieces.get(at)
+            block, rest = context.index.blocks[at], context.pieces.get(at)
             if block.kind not in _SOURCES:
                 continue
             is_users = block.kind is Kind.USER
             if at not in phrases:
-                phrases[at] = list(labelled(block.text, context.layout.lexicon.literals(at)))
+                phrases[at] = list(labelled(block.text, context.index.lexicon.literals(at)))
             for value, phrase in phrases[at]:
                 held = entries.get(value) or page.entries.get(value)
                 if held and (held.is_users or not is_users):

@@ -3,7 +3,7 @@ from typing import ClassVar, Literal
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop
-from ctxreplay.engine.scoring import Moment
+from ctxreplay.engine.scoring import ScoringView
 from ctxreplay.engine.strategy import Factors, Trimming
 from ctxreplay.engine.trimming import drop_lowest
 from ctxreplay.model.arrays import Positions
@@ -22,6 +22,6 @@ class LeastRecentlyUsed(Trimming):
     def trim(self, context: Context) -> Iterator[Drop]:
         return drop_lowest(context, self, self.thresholds(context), "the least recently used")
 
-    def factors(self, moment: Moment, at: Positions) -> Factors:
-        later = 100 * (moment.last_uses(at) - at) / moment.step.horizon
-        return super().factors(moment, at) | {"later use": later}
+    def factors(self, view: ScoringView, at: Positions) -> Factors:
+        later = 100 * (view.last_uses(at) - at) / view.delta.horizon
+        return super().factors(view, at) | {"later use": later}

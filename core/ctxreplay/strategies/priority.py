@@ -7,8 +7,8 @@ from pydantic import Field
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop
-from ctxreplay.engine.index.session_index import Step
-from ctxreplay.engine.scoring import Decay, Moment
+from ctxreplay.engine.index.session_index import TurnDelta
+from ctxreplay.engine.scoring import Decay, ScoringView
 from ctxreplay.engine.strategy import Factors, Trimming
 from ctxreplay.engine.trimming import drop_lowest
 from ctxreplay.model import Kind
@@ -54,28 +54,28 @@ class Priority(Trimming):
     def trim(self, context: Context) -> Iterator[Drop]:
         return drop_lowest(context, self, self.thresholds(context), "the lowest priority score")
 
-    def factors(self, moment: Moment, at: Positions) -> Factors:
-        decay, uses = self.decay_function(), moment.use_counts(at)
-        ages = moment.turns_old(at) if decay.unit == "turns" else moment.seconds_old(at)
-        by_kind = self.observation_points * moment.are(Kind.TOOL_RESULT, at)
-        by_kind = by_kind + self.reasoning_points * moment.are(Kind.REASONING, at)
+    def factors(self, view: ScoringView, at: Positions) -> Factors:
+        decay, uses = self.decay_function(), view.use_counts(at)
+        ages = view.turns_old(at) if decay.unit == "turns" else view.seconds_old(at)
+        by_kind = self.observation_points * view.are(Kind.TOOL_RESULT, at)
+        by_kind = by_kind + self.reasoning_points * view.are(Kind.REASONING, at)
         repeated = self.repeated_points * (uses > self.repeated_uses)
         return {
             "recency": (self._top_recency * decay.weights(ages)).round(9),
-            "task relevance": np.where(moment.mention_goal(at), self.goal_points, by_kind),
+            "task relevance": np.where(view.mention_goal(at), self.goal_points, by_kind),
             "frequency": np.where(uses > self.frequent_uses, self.frequent_points, repeated),
-            "source": np.where(moment.are(Kind.USER, at), self.user_points, 0.0),
+            "source": np.where(view.are(Kind.USER, at), self.user_points, 0.0),
         }
 
     @property
     def has_steady_scores(self) -> bool:
         return self.decay == "steps"
 
-    def rescored(self, moment: Moment, before: Step) -> Iterable[int]:
-        if moment.step.goal != before.goal:
-            return super().rescored(moment, before)
+    def rescored(self, view: ScoringView, before: TurnDelta) -> Iterable[int]:
+        if view.delta.goal != before.goal:
+            return super().rescored(view, before)
         ages = (self.fresh_seconds, self.recent_seconds, self.older_seconds)
-        return (*moment.used_since(before), *moment.turned_since(before, ages))
+        return (*view.used_since(before), *view.turned_since(before, ages))
 
     @lru_cache(maxsize=64)  # noqa: B019 (a strategy is small, and equal ones share an entry)
     def decay_function(self) -> Decay:

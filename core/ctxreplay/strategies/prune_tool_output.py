@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Piece, Rewrite
-from ctxreplay.engine.scoring import Moment
+from ctxreplay.engine.scoring import ScoringView
 from ctxreplay.engine.strategy import Factors, Strategy
 from ctxreplay.model import Kind
 from ctxreplay.model.arrays import Positions
@@ -33,8 +33,8 @@ class PruneToolOutput(Strategy):
     exclude_tools: tuple[str, ...] = Field((), description="Tools whose results stay whole.")
 
     def trim(self, context: Context) -> Iterator[Rewrite]:
-        sizes = context.layout.sizes
-        for at in context.step.fresh:
+        sizes = context.index.sizes
+        for at in context.delta.fresh:
             piece = context.pieces.get(at)
             if piece and self.acts_on(piece) and sizes.scaled(sizes.content[at]) > self.max_tokens:
                 text = piece.block.text
@@ -45,8 +45,8 @@ class PruneToolOutput(Strategy):
     def acts_on(self, piece: Piece) -> bool:
         return piece.block.kind is Kind.TOOL_RESULT and piece.block.tool not in self.exclude_tools
 
-    def factors(self, moment: Moment, at: Positions) -> Factors:
-        whole = np.array([moment.layout.pieces[one].tokens or 1 for one in at.tolist()], float)
+    def factors(self, view: ScoringView, at: Positions) -> Factors:
+        whole = np.array([view.index.pieces[one].tokens or 1 for one in at.tolist()], float)
         return {"share under the cap": np.minimum(100, 100 * self.max_tokens / whole)}
 
 

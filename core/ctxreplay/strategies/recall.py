@@ -9,25 +9,25 @@ from pydantic import Field
 from ctxreplay.engine.additions import message_tokens, restored_tokens
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Insert, Note, Restore, State
-from ctxreplay.engine.scoring import Decay, Moment
+from ctxreplay.engine.scoring import Decay, ScoringView
 from ctxreplay.engine.strategy import Factors, MaxTokens, Placing
 from ctxreplay.model import Block
 from ctxreplay.model.arrays import Positions
 from ctxreplay.strategies.memory.across_sessions import AcrossSessions
-from ctxreplay.strategies.memory.matching import Shelf, own_shelf, similarities
+from ctxreplay.strategies.memory.matching import Corpus, own_corpus, similarities
 from ctxreplay.strategies.relevance import UseEmbeddings
-from ctxreplay.text.bm25 import Index
+from ctxreplay.text.bm25 import TermIndex
 
 RESTORED = "restored"
 _NOTED = 30
 """The candidates of a turn that go on record."""
 _HOUR_SECONDS = 3600
 _MATCHES_KEPT = 256
-_Match = tuple[str | None, Block, int, float, float]
+_Hit = tuple[str | None, Block, int, float, float]
 """Another session's id if it is from one, the block, its position, its similarity and its age."""
 
 
-class Candidate(NamedTuple):
+class Match(NamedTuple):
     block: Block
     at: int
     session: str | None
@@ -46,7 +46,7 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Shortlist(Note):
-    candidates: tuple[Candidate, ...]
+    candidates: tuple[Match, ...]
     """In their final order."""
 
     @property
@@ -107,12 +107,12 @@ class Recall(AcrossSessions):
         if noted:
             yield Shortlist(tuple(noted))
 
-    def factors(self, moment: Moment, at: Positions) -> Factors:
-        shelf = own_shelf(moment)
-        found = similarities(moment, [shelf], self.embeddings, self.neighbour_weight)
-        match = np.zeros(len(moment.layout.blocks))
-        match[shelf.documents] = found
-        weights = np.exp(-self.decay_rate * moment.seconds_old(at) / _HOUR_SECONDS)
+    def factors(self, view: ScoringView, at: Positions) -> Factors:
+        corpus = own_corpus(view)
+        found = similarities(view, [corpus], self.embeddings, self.neighbour_weight)
+        match = np.zeros(len(view.index.blocks))
+        match[corpus.documents] = found
+        weights = np.exp(-self.decay_rate * view.seconds_old(at) / _HOUR_SECONDS)
         return {"match": 100 * match[at] * weights}
 
     def decay_function(self) -> Decay | None:
@@ -121,7 +121,7 @@ class Recall(AcrossSessions):
     def _weight(self, seconds: float) -> float:
         return math.exp(-self.decay_rate * seconds / _HOUR_SECONDS)
 
-    def _shortlist(self, context: Context, space: int) -> Iterator[Candidate]:
+    def _shortlist(self, context: Context, space: int) -> Iterator[Match]:
         """The best matches that are not in the prompt: twice as many as could be restored."""
         count = tokens = 0
         texts = {p.block.text for p in context.pieces.values() if p.state is State.KEPT}
@@ -134,49 +134,49 @@ class Recall(AcrossSessions):
             else:
                 size = restored_tokens(context, at, self.where)
             hours = age / _HOUR_SECONDS
-            yield Candidate(block, at, session, size, similarity, self._weight(age), hours)
+            yield Match(block, at, session, size, similarity, self._weight(age), hours)
             if size <= space:
                 count, tokens = count + 1, tokens + size
             if tokens >= 2 * space or count == (2 * self.top_k or None):
                 return
 
-    def _matches(self, context: Context) -> Iterator[_Match]:
+    def _matches(self, context: Context) -> Iterator[_Hit]:
         """The best first. Under every budget they are the same, so the best few are kept."""
-        moment, is_own = context.moment, self.embeddings == "off" and not self.earlier(context)
-        known = context.layout.shared(("matches", self.neighbour_weight)) if is_own else {}
-        best, points = known.get(moment.step.turn.number, (np.arange(0), np.zeros(0)))
-        ages = moment.seconds_old(best).tolist()
+        view, is_own = context.scoring_view, self.embeddings == "off" and not self.earlier(context)
+        known = context.index.shared(("matches", self.neighbour_weight)) if is_own else {}
+        best, points = known.get(view.delta.turn.number, (np.arange(0), np.zeros(0)))
+        ages = view.seconds_old(best).tolist()
         for at, similarity, age in zip(best.tolist(), points.tolist(), ages, strict=True):
-            yield None, moment.layout.blocks[at], at, similarity, age
+            yield None, view.index.blocks[at], at, similarity, age
         if 0 < len(best) < _MATCHES_KEPT:
             return
-        shelves, now = [*self._earlier_shelves(context), own_shelf(moment)], moment.step.time
-        found = similarities(moment, shelves, self.embeddings, self.neighbour_weight)
-        shelf_of = np.repeat(np.arange(len(shelves)), [len(s.documents) for s in shelves])
-        positions = np.concatenate([shelf.documents for shelf in shelves])
-        own_ages = moment.seconds_old(shelves[-1].documents)
+        corpora, now = [*self._earlier_corpora(context), own_corpus(view)], view.delta.time
+        found = similarities(view, corpora, self.embeddings, self.neighbour_weight)
+        corpus_of = np.repeat(np.arange(len(corpora)), [len(s.documents) for s in corpora])
+        positions = np.concatenate([corpus.documents for corpus in corpora])
+        own_ages = view.seconds_old(corpora[-1].documents)
         # Reversed, so that of two equal matches the newer comes first.
         order = np.argsort(found, kind="stable")[::-1][: np.count_nonzero(found)]
         kept = order[:_MATCHES_KEPT]
-        known[moment.step.turn.number] = positions[kept], found[kept]
+        known[view.delta.turn.number] = positions[kept], found[kept]
         for i in order[len(best) :].tolist():
-            shelf, at = shelves[shelf_of[i]], int(positions[i])
-            block = shelf.blocks[at]
-            if shelf.session:
+            corpus, at = corpora[corpus_of[i]], int(positions[i])
+            block = corpus.blocks[at]
+            if corpus.session:
                 age = max(0.0, now - block.time.timestamp()) if now and block.time else 0.0
             else:
                 age = float(own_ages[i - len(found)])
-            yield shelf.session, block, at, float(found[i]), age
+            yield corpus.session, block, at, float(found[i]), age
 
-    def _earlier_shelves(self, context: Context) -> list[Shelf]:
-        if (self, "shelves") not in context.memo:
-            context.memo[self, "shelves"] = [
-                Shelf(session, blocks, index, index.documents(((0, len(blocks)),)), services)
+    def _earlier_corpora(self, context: Context) -> list[Corpus]:
+        if (self, "corpora") not in context.memo:
+            context.memo[self, "corpora"] = [
+                Corpus(session, blocks, terms, terms.documents(((0, len(blocks)),)), services)
                 for session, blocks, services in self.earlier(context)
-                for index in [Index(blocks)]
+                for terms in [TermIndex(blocks)]
             ]
-        shelves: list[Shelf] = context.memo[self, "shelves"]
-        return shelves
+        corpora: list[Corpus] = context.memo[self, "corpora"]
+        return corpora
 
 
 def decay_at(rate_per_hour: float) -> Decay:

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop
-from ctxreplay.engine.scoring import Moment
+from ctxreplay.engine.scoring import ScoringView
 from ctxreplay.engine.services import Embeddings
 from ctxreplay.engine.strategy import Factors, Trimming
 from ctxreplay.engine.trimming import drop_lowest
@@ -32,11 +32,11 @@ class Relevance(Trimming):
     def trim(self, context: Context) -> Iterator[Drop]:
         return drop_lowest(context, self, self.thresholds(context), "the least like the request")
 
-    def factors(self, moment: Moment, at: Positions) -> Factors:
-        shared = moment.overlap_with_request(at)
+    def factors(self, view: ScoringView, at: Positions) -> Factors:
+        shared = view.overlap_with_request(at)
         if self.embeddings != "off":
-            texts = [moment.request, *(moment.layout.blocks[one].text for one in at.tolist())]
-            if (vectors := moment.services.embed(self.embeddings, texts)) is not None:
+            texts = [view.request, *(view.index.blocks[one].text for one in at.tolist())]
+            if (vectors := view.services.embed(self.embeddings, texts)) is not None:
                 meaning = (vectors[1:] @ vectors[0]).clip(0).astype(float)
                 return {"shared words": 50 * shared, "meaning": 50 * meaning}
         return {"shared words": 100 * shared}

@@ -7,7 +7,7 @@ from ctxreplay.engine.additions import message_tokens
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Insert, State
 from ctxreplay.engine.incremental_scores import current_scores
-from ctxreplay.engine.scoring import Moment
+from ctxreplay.engine.scoring import ScoringView
 from ctxreplay.engine.strategy import Adding, Factors, MaxTokens, positions
 from ctxreplay.model import Kind
 from ctxreplay.model.arrays import Positions
@@ -40,11 +40,11 @@ class Restate(Adding):
         for text, score, _ in self._copies(context, space):
             yield Insert(text, f"{self.blocks}, and far back", "before-newest", score=score)
 
-    def factors(self, moment: Moment, at: Positions) -> Factors:
-        return _PRIORITY.factors(moment, at)
+    def factors(self, view: ScoringView, at: Positions) -> Factors:
+        return _PRIORITY.factors(view, at)
 
     def _copies(self, context: Context, space: int) -> list[tuple[str, float, int]]:
-        layout, new = context.layout, set(context.step.fresh)
+        index, new = context.index, set(context.delta.fresh)
         held = sorted(context.pinned) if self.blocks == "pinned" else list(context.pieces)
         pieces = [
             piece
@@ -57,7 +57,7 @@ class Restate(Adding):
         for score, piece in sorted(ranked, key=lambda pair: -pair[0]):
             if (
                 len(copies) < self.top_k
-                and layout.sizes.scaled(layout.sizes.content[piece.at]) < space
+                and index.sizes.scaled(index.sizes.content[piece.at]) < space
             ):
                 text = f"[Restated {piece.block.label}]\n{piece.block.text}"
                 if (tokens := message_tokens(context, text)) <= space:

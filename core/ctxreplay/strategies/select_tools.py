@@ -7,7 +7,7 @@ from pydantic import Field
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop, Piece, Restore, Rewrite, State
-from ctxreplay.engine.scoring import Moment
+from ctxreplay.engine.scoring import ScoringView
 from ctxreplay.engine.strategy import Factors, Strategy, positions, scores
 from ctxreplay.model import Block, Kind, spans
 from ctxreplay.model.arrays import Positions
@@ -32,8 +32,8 @@ class SelectTools(Strategy):
     others: Literal["one-line", "nothing"] = Field("one-line", description="What the rest get.")
 
     def trim(self, context: Context) -> Iterator[Drop | Rewrite | Restore]:
-        tools = [context.layout.pieces[at] for at in sorted(context.tools)]
-        factors = self.factors(context.moment, positions(tools))
+        tools = [context.index.pieces[at] for at in sorted(context.tools)]
+        factors = self.factors(context.scoring_view, positions(tools))
         likeliest = sorted(range(len(tools)), key=lambda i: -factors["relevance"][i])[: self.top_k]
         for i, (tool, score) in enumerate(zip(tools, scores(factors).tolist(), strict=True)):
             held = context.pieces.get(tool.at)
@@ -48,15 +48,15 @@ class SelectTools(Strategy):
     def acts_on(self, piece: Piece) -> bool:
         return piece.block.kind is Kind.TOOL_DEFINITION
 
-    def factors(self, moment: Moment, at: Positions) -> Factors:
-        used, step, blocks = set(), moment.step, moment.layout.blocks
+    def factors(self, view: ScoringView, at: Positions) -> Factors:
+        used, delta, blocks = set(), view.delta, view.index.blocks
         for _ in range(self.recent_turns):
-            if (parent := moment.layout.parent(step.turn)) is None:
+            if (parent := view.index.parent(delta.turn)) is None:
                 break
             used |= {blocks[one].tool for one in spans.positions(parent.turn.reply)}
-            step = parent
+            delta = parent
         return {
-            "relevance": 100 * moment.overlap_with_request(at),
+            "relevance": 100 * view.overlap_with_request(at),
             "used lately": np.array(
                 [_USED_POINTS * (blocks[one].tool in used) for one in at], float
             ),

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop, Piece
-from ctxreplay.engine.index.session_index import Layout
-from ctxreplay.engine.scoring import Moment
+from ctxreplay.engine.index.session_index import SessionIndex
+from ctxreplay.engine.scoring import ScoringView
 from ctxreplay.engine.strategy import Factors, Trimming, TrimTo
 from ctxreplay.engine.trimming import drop_lowest, victims
 from ctxreplay.model import Kind
@@ -50,12 +50,12 @@ class SelectiveRetention(Trimming):
 
         def unwanted() -> list[int]:
             at = np.fromiter(chain.from_iterable(context.units.values()), np.int64)
-            scored = self._points(context.moment, at)
+            scored = self._points(context.scoring_view, at)
             if not (low := at[scored < _KEPT_FROM]).size:
                 return []
             points.update(zip(at.tolist(), scored.tolist(), strict=True))
             found = []
-            for unit in dict.fromkeys(context.layout.columns.unit[low].tolist()):
+            for unit in dict.fromkeys(context.index.arrays.unit[low].tolist()):
                 members = [] if context.is_protected(unit) else context.units[unit]
                 if members and points[best := max(members, key=points.__getitem__)] < _KEPT_FROM:
                     found.append(best)
@@ -64,53 +64,53 @@ class SelectiveRetention(Trimming):
             return sorted(found, key=points.__getitem__)
 
         def holding(at: int) -> list[Piece]:
-            return context.unit_pieces(context.layout.unit[at])
+            return context.unit_pieces(context.index.unit[at])
 
         for at in victims(context, self.thresholds(context), unwanted, holding):
             is_beside_kept = any(points[piece.at] >= _KEPT_FROM for piece in holding(at))
             yield Drop(at, _NAMES[points[at]], points[at], alone=is_beside_kept)
         yield from drop_lowest(context, self, (1, 1), "worth keeping, but the room is full")
 
-    def factors(self, moment: Moment, at: Positions) -> Factors:
-        scored = self._points(moment, at)
+    def factors(self, view: ScoringView, at: Positions) -> Factors:
+        scored = self._points(view, at)
         return {
             name: np.where(scored == points, float(points), 0)
             for name, points in _RULES.items()
             if points in scored
         }
 
-    def _points(self, moment: Moment, at: Positions) -> Positions:
+    def _points(self, view: ScoringView, at: Positions) -> Positions:
         """Each by the first rule that applies. A repeat is of a block earlier in `at`."""
-        layout = moment.layout
-        scored, content = self._table(layout)[at].T
-        scored[(scored == _OFF_TOPIC) & moment.mention_goal(at)] = _CRITICAL
+        index = view.index
+        scored, content = self._table(index)[at].T
+        scored[(scored == _OFF_TOPIC) & view.mention_goal(at)] = _CRITICAL
         is_repeat = scored != _REASONING
         is_repeat[np.unique(content, return_index=True)[1]] = False
         scored[is_repeat] = _REPEAT
-        units = layout.columns.unit[at].tolist()
-        ages = moment.step.exchange - np.fromiter(map(layout.exchange.get, units, repeat(0)), int)
+        units = index.arrays.unit[at].tolist()
+        ages = view.delta.exchange - np.fromiter(map(index.exchange.get, units, repeat(0)), int)
         return np.where(ages < self.keep_exchanges, _RECENT, scored)
 
-    def _table(self, layout: Layout) -> Positions:
+    def _table(self, index: SessionIndex) -> Positions:
         """For each block, its points by content alone, and a number that equal content shares."""
-        known = layout.shared((self.kind, self.long_tokens))
+        known = index.shared((self.kind, self.long_tokens))
         table: Positions = known.get("table", np.zeros((0, 2), np.int64))
         if new := [
-            (self._by_content(layout, at), hash((block.kind, block.text)))
-            for at, block in enumerate(layout.blocks[len(table) :], len(table))
+            (self._by_content(index, at), hash((block.kind, block.text)))
+            for at, block in enumerate(index.blocks[len(table) :], len(table))
         ]:
             table = known["table"] = np.concatenate([table, new])
         return table
 
-    def _by_content(self, layout: Layout, at: int) -> int:
-        block = layout.blocks[at]
+    def _by_content(self, index: SessionIndex, at: int) -> int:
+        block = index.blocks[at]
         if block.kind is Kind.REASONING:
             return _REASONING
         if block.kind is Kind.USER and states_preference(block.text):
             return _PREFERENCE
-        if block.kind is Kind.ASSISTANT and layout.pieces[at].tokens > self.long_tokens:
+        if block.kind is Kind.ASSISTANT and index.pieces[at].tokens > self.long_tokens:
             return _LONG
-        is_fact = layout.lexicon.literals(at) or (
+        is_fact = index.lexicon.literals(at) or (
             block.kind is Kind.USER and states_fact(block.text)
         )
         return _FACT if is_fact else _OFF_TOPIC

@@ -8,11 +8,11 @@ from pydantic import Field
 from ctxreplay.engine.additions import message_tokens
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop, Insert, Note, Piece, State
-from ctxreplay.engine.index.session_index import Layout
-from ctxreplay.engine.services import Written
+from ctxreplay.engine.index.session_index import SessionIndex
+from ctxreplay.engine.services import Completion
 from ctxreplay.engine.strategy import Adding, MaxTokens, Trigger, TrimTo
 from ctxreplay.model import Kind
-from ctxreplay.strategies.memory.extractive import Line, lines_of, summarise
+from ctxreplay.strategies.memory.extractive import SummaryLine, lines_of, summarise
 from ctxreplay.text.phrases import counted
 from ctxreplay.text.shorten import first_words
 
@@ -27,7 +27,7 @@ class Round(Note):
 
     covers: tuple[int, ...]
     earlier: str
-    written: Written
+    written: Completion
     tokens: int
     """The summary's size in the prompt."""
     freed: int
@@ -115,7 +115,7 @@ class Summary(Adding):
 
     def _due(self, context: Context, last: Round | None) -> str:
         if self.when == "turns":
-            is_due = context.step.depth - (last.depth if last else 0) >= self.every_turns
+            is_due = context.delta.depth - (last.depth if last else 0) >= self.every_turns
             return f"every {counted(self.every_turns, 'turn')}" * is_due
         if self.when == "messages":
             said = (context.pieces[at].block for unit in context.units.values() for at in unit)
@@ -130,11 +130,11 @@ class Summary(Adding):
 
     def _chosen(self, context: Context, load: float) -> list[int]:
         """Its usual part, or if that is not enough, at least half and as much more as it takes."""
-        units, moment, held = context.droppable(), context.moment, self.reserve(context)
+        units, view, held = context.droppable(), context.scoring_view, self.reserve(context)
         freed = [0, *accumulate(sum(p.tokens for p in context.unit_pieces(u)) for u in units)]
         half, target = (len(units) + 1) // 2, self.trim_to
         if self.folds == "all-but-last":
-            taken = sum(moment.exchanges_old(unit) >= self.keep_exchanges for unit in units)
+            taken = sum(view.exchanges_old(unit) >= self.keep_exchanges for unit in units)
         else:
             taken, target = half, min(target, self.trigger) if self.when == "share" else target
         while taken < len(units) and (
@@ -146,21 +146,21 @@ class Summary(Adding):
     def _fold(
         self, context: Context, units: list[int], last: Round | None, size: int, taken: int
     ) -> Round:
-        layout, goal_at = context.layout, context.step.goal
+        index, goal_at = context.index, context.delta.goal
         pieces = [piece for unit in units for piece in context.unit_pieces(unit)]
-        goal = "" if goal_at is None else layout.blocks[goal_at].text
+        goal = "" if goal_at is None else index.blocks[goal_at].text
         earlier = last.written.text if last else ""
         space = size - message_tokens(context, _HEADING) - 1
         model = context.services.summariser if self.use_model else None
         written = model(goal, earlier, [p.block for p in pieces], space) if model else None
         if written is None:
-            lines = [line for piece in pieces for line in _lines(layout, piece)]
+            lines = [line for piece in pieces for line in _lines(index, piece)]
             text = summarise(goal, earlier, lines, space, context.count)
-            written = Written(text, None, taken, context.count(text))
+            written = Completion(text, None, taken, context.count(text))
         written = written._replace(text=first_words(written.text, space, context.count))
         tokens = message_tokens(context, _HEADING + written.text)
         covers = tuple(piece.at for piece in pieces)
-        return Round(covers, earlier, written, tokens, taken - tokens, context.step.depth)
+        return Round(covers, earlier, written, tokens, taken - tokens, context.delta.depth)
 
     def _stall(self, context: Context, cause: str) -> Iterator[Stalled]:
         """Noted once for a run of turns."""
@@ -169,11 +169,11 @@ class Summary(Adding):
             yield Stalled(cause)
 
 
-def _lines(layout: Layout, piece: Piece) -> list[Line]:
-    values = layout.lexicon.literals(piece.at)
+def _lines(index: SessionIndex, piece: Piece) -> list[SummaryLine]:
+    values = index.lexicon.literals(piece.at)
     if piece.state is not State.KEPT:
         return list(lines_of(piece.block, [v for v in values if v in piece.block.text]))
-    known: dict[int, list[Line]] = layout.shared("summary lines")
+    known: dict[int, list[SummaryLine]] = index.shared("summary lines")
     if piece.at not in known:
         known[piece.at] = list(lines_of(piece.block, values))
     return known[piece.at]

@@ -16,7 +16,7 @@ _SEARCHED = (Kind.USER, Kind.ASSISTANT, Kind.TOOL_RESULT, Kind.DOCUMENT)
 _K1, _B = 1.2, 0.75
 
 
-class Index:
+class TermIndex:
     """Grows with its blocks, as far as it is asked to."""
 
     def __init__(self, blocks: Sequence[Block]) -> None:
@@ -51,7 +51,7 @@ class Index:
             return np.frombuffer(held[:count], np.int64), np.frombuffer(times[:count])
 
 
-def bm25(query: Sequence[str], parts: Sequence[tuple[Index, Positions]]) -> Scores:
+def bm25(query: Sequence[str], parts: Sequence[tuple[TermIndex, Positions]]) -> Scores:
     """A score for each document of each part, taking the parts as one collection."""
     by_part = [index.lengths(documents) for index, documents in parts]
     lengths = np.concatenate(by_part)

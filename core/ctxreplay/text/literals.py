@@ -134,7 +134,7 @@ class _ByChunk(dict[str, tuple[str, ...]]):
 _literals_of, _words_of = _ByChunk(_literals), _ByChunk(_words)
 
 
-def is_telling(value: str) -> bool:
+def is_context_specific(value: str) -> bool:
     """False for what any model knows: a language's own names, and conventional file names."""
     if _CONVENTIONAL.fullmatch(value) or hasattr(builtins, value):
         return False

@@ -22,7 +22,7 @@ _HIDDEN_IN_CLAUDE_RESULTS = 70
 """Claude's calls and results are billed with ids and markup that no log shows."""
 
 
-class Cost(NamedTuple):
+class BlockTokens(NamedTuple):
     content: int
     framing: int
 
@@ -49,7 +49,7 @@ class TokenCounter:
             return count(TOOL_END + render_tool(block.text)) - count(TOOL_END)
         return count(block.text)
 
-    def message(self, blocks: Sequence[Block]) -> Iterator[Cost]:
+    def message(self, blocks: Sequence[Block]) -> Iterator[BlockTokens]:
         """The cost of each block of one message."""
         count, is_claude = self.tokenizer.count, self.model.family == "anthropic"
         calls = [block for block in blocks if block.kind is Kind.TOOL_CALL]
@@ -69,14 +69,14 @@ class TokenCounter:
                 framing, is_opened = MESSAGE_TOKENS, True
                 if name := block.sent_name:
                     framing += 1 + count(name)
-            yield Cost(self.content(block), framing)
+            yield BlockTokens(self.content(block), framing)
 
-    def _bundled_call(self, call: Block, is_first: bool) -> Cost:
+    def _bundled_call(self, call: Block, is_first: bool) -> BlockTokens:
         """Before GPT-5, parallel calls are rewritten as one compact JSON list."""
         count, arguments = self.tokenizer.count, as_text(unpacked(call.text))
         entry = f'recipient_name":"functions.{call.tool}","parameters":{arguments}}}'
         whole = 7 + count(f'{{"tool_uses":[{{"{entry}]}}') if is_first else count(f'{entry},{{"')
-        return Cost(count(arguments), whole - count(arguments))
+        return BlockTokens(count(arguments), whole - count(arguments))
 
     def request(self, has_system: bool, has_tools: bool, has_preamble: bool = True) -> int:
         """What a request costs beyond its blocks."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ctxreplay.tuning.scoring import Score, Scores
+from ctxreplay.tuning.scoring import Metric, ScoreTable
 
 BASELINE = 0
 _LEAST_SAVING = 0.02
@@ -34,34 +34,37 @@ class HeldOut:
     needs_verbatim: Interval
 
 
-def is_priced(scores: Scores) -> bool:
-    return not np.isnan(scores[..., Score.DOLLARS]).any()
+def is_priced(scores: ScoreTable) -> bool:
+    return not np.isnan(scores[..., Metric.DOLLARS]).any()
 
 
-def costs(scores: Scores) -> Scores:
+def costs(scores: ScoreTable) -> ScoreTable:
     """Dollars if every session has a price, and else cache-weighted tokens for all."""
-    return scores[..., Score.DOLLARS if is_priced(scores) else Score.WEIGHTED_TOKENS]
+    return scores[..., Metric.DOLLARS if is_priced(scores) else Metric.WEIGHTED_TOKENS]
 
 
-def share(part: Scores, whole: Scores) -> Scores:
+def share(part: ScoreTable, whole: ScoreTable) -> ScoreTable:
     """Of nothing, all."""
     return np.where(whole > 0, part / np.maximum(whole, 1e-300), 1.0)
 
 
-def within_limits(scores: Scores, min_needs_met: float) -> NDArray[np.bool_]:
+def within_limits(scores: ScoreTable, min_needs_met: float) -> NDArray[np.bool_]:
     """For each policy. It must clear the target by one standard error over the sessions, as the
     cheapest one that only just meets it would miss it on half of all new sessions."""
-    needs, met, sessions = scores[..., Score.NEEDS], scores[..., Score.NEEDS_MET], len(scores)
+    needs, met, sessions = scores[..., Metric.NEEDS], scores[..., Metric.NEEDS_MET], len(scores)
     pooled = share(met.sum(axis=0), needs.sum(axis=0))
     spread = ((met - pooled * needs) ** 2).sum(axis=0) * sessions / max(1, sessions - 1)
     error = np.sqrt(spread) / np.maximum(1, needs.sum(axis=0))
-    breaches = scores[..., [Score.MUST_KEEP_LOST, Score.OVER_WINDOW]].sum(axis=(0, 2))
+    breaches = scores[..., [Metric.MUST_KEEP_LOST, Metric.OVER_WINDOW]].sum(axis=(0, 2))
     allowed: NDArray[np.bool_] = (pooled - error >= min_needs_met - 1e-9) & (breaches == 0)
     return allowed
 
 
 def choose(
-    scores: Scores, cost: Scores, min_needs_met: float, among: NDArray[np.bool_] | bool = True
+    scores: ScoreTable,
+    cost: ScoreTable,
+    min_needs_met: float,
+    among: NDArray[np.bool_] | bool = True,
 ) -> int | None:
     """The cheapest within the limits, or the baseline if it is within them and as good as that."""
     allowed, totals = within_limits(scores, min_needs_met) & among, cost.sum(axis=0)
@@ -72,7 +75,7 @@ def choose(
     return BASELINE if allowed[BASELINE] and is_negligible else best
 
 
-def held_out(scores: Scores, min_needs_met: float) -> HeldOut | None:
+def held_out(scores: ScoreTable, min_needs_met: float) -> HeldOut | None:
     if (sessions := len(scores)) < 2:
         return None
     cost, folds = costs(scores), np.arange(sessions) % _FOLDS
@@ -84,12 +87,12 @@ def held_out(scores: Scores, min_needs_met: float) -> HeldOut | None:
     saved = cost[:, BASELINE] - cost[np.arange(sessions), chosen]
     return HeldOut(
         _ratio(saved, cost[:, BASELINE]),
-        _ratio(own[:, Score.NEEDS_MET], own[:, Score.NEEDS]),
-        _ratio(own[:, Score.NEEDS_VERBATIM], own[:, Score.NEEDS]),
+        _ratio(own[:, Metric.NEEDS_MET], own[:, Metric.NEEDS]),
+        _ratio(own[:, Metric.NEEDS_VERBATIM], own[:, Metric.NEEDS]),
     )
 
 
-def frontier(cost: Scores, needs_met: Scores) -> list[int]:
+def frontier(cost: ScoreTable, needs_met: ScoreTable) -> list[int]:
     """The policies that no cheaper one matches on needs, the cheapest first."""
     found: list[int] = []
     for i in np.lexsort((-needs_met, cost)).tolist():
@@ -98,7 +101,7 @@ def frontier(cost: Scores, needs_met: Scores) -> list[int]:
     return found
 
 
-def _ratio(part: Scores, whole: Scores) -> Interval:
+def _ratio(part: ScoreTable, whole: ScoreTable) -> Interval:
     random, count = np.random.default_rng(0), len(part)
     draws = (random.integers(count, size=count) for _ in range(_RESAMPLES))
     parts, wholes = np.array([(part[picks].sum(), whole[picks].sum()) for picks in draws]).T

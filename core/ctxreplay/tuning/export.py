@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ctxreplay.privacy import safe_csv
 from ctxreplay.tuning.result import Tuning
-from ctxreplay.tuning.scoring import Score
+from ctxreplay.tuning.scoring import Metric
 
 
 def exported(tuning: Tuning, format: Literal["csv", "parquet"]) -> bytes:
@@ -28,8 +28,8 @@ def _table(tuning: Tuning) -> pa.Table:
         "policy": [policy.name for policy in policies] * len(sessions),
         "room": pa.array([policy.budget.room for policy in policies] * len(sessions), pa.int64()),
     }
-    for score, values in zip(Score, tuning.scores.reshape(-1, len(Score)).T, strict=True):
-        is_count = score not in (Score.DOLLARS, Score.WEIGHTED_TOKENS)
+    for score, values in zip(Metric, tuning.scores.reshape(-1, len(Metric)).T, strict=True):
+        is_count = score not in (Metric.DOLLARS, Metric.WEIGHTED_TOKENS)
         columns[score.name.lower()] = (
             values.astype(int) if is_count else pa.array(values, mask=np.isnan(values))
         )

@@ -14,7 +14,7 @@ from ctxreplay.text.phrases import counted, dollars
 from ctxreplay.tuning import cross_validation
 from ctxreplay.tuning.candidates import keeps_verbatim
 from ctxreplay.tuning.cross_validation import BASELINE, HeldOut
-from ctxreplay.tuning.scoring import Score, Scores
+from ctxreplay.tuning.scoring import Metric, ScoreTable
 
 _ENOUGH_SESSIONS = 3
 
@@ -41,7 +41,7 @@ class Candidate:
         return self.policy.name + ("" if room is None else f" with room for {room:,} tokens")
 
 
-class Hurt(NamedTuple):
+class HurtSession(NamedTuple):
     session: str
     unmet: int
     needs: int
@@ -52,7 +52,7 @@ class Tuning:
         self,
         sessions: list[str],
         policies: Sequence[Policy],
-        scores: Scores,
+        scores: ScoreTable,
         min_needs_met: float,
         unseen: Sequence[str] = (),
     ) -> None:
@@ -68,12 +68,12 @@ class Tuning:
         met, verbatim, reuse = (
             cross_validation.share(sums[:, part], sums[:, whole]).tolist()
             for part, whole in (
-                (Score.NEEDS_MET, Score.NEEDS),
-                (Score.NEEDS_VERBATIM, Score.NEEDS),
-                (Score.CACHED_TOKENS, Score.PROMPT_TOKENS),
+                (Metric.NEEDS_MET, Metric.NEEDS),
+                (Metric.NEEDS_VERBATIM, Metric.NEEDS),
+                (Metric.CACHED_TOKENS, Metric.PROMPT_TOKENS),
             )
         )
-        self.needs = int(sums[BASELINE, Score.NEEDS])
+        self.needs = int(sums[BASELINE, Metric.NEEDS])
         self.candidates = [
             Candidate(
                 index=i,
@@ -83,7 +83,7 @@ class Tuning:
                 needs_met=met[i],
                 needs_verbatim=verbatim[i],
                 cache_reuse=reuse[i],
-                overflows=int(sums[i, Score.OVERFLOWS]),
+                overflows=int(sums[i, Metric.OVERFLOWS]),
                 is_within_limits=bool(allowed[i]),
             )
             for i, policy in enumerate(policies)
@@ -143,13 +143,13 @@ class Tuning:
 
     @property
     def basis(self) -> str:
-        is_estimated = self.scores[..., Score.IS_ESTIMATED].any()
+        is_estimated = self.scores[..., Metric.IS_ESTIMATED].any()
         return "estimated" if is_estimated else "counted or calibrated"
 
     @property
     def caveats(self) -> list[str]:
-        lacking = int(self.scores[:, BASELINE, Score.LACKS_TOOLS].sum())
-        unpriced = int(np.isnan(self.scores[:, BASELINE, Score.DOLLARS]).sum())
+        lacking = int(self.scores[:, BASELINE, Metric.LACKS_TOOLS].sum())
+        unpriced = int(np.isnan(self.scores[:, BASELINE, Metric.DOLLARS]).sum())
         said = (
             *(f"No session holds “{fact}”; check its spelling." for fact in self._unseen),
             f"No price is known for {counted(unpriced, 'session')}, so policies are ranked by "
@@ -180,11 +180,11 @@ class Tuning:
     def monthly(self, candidate: Candidate, sessions_a_month: int) -> float:
         return candidate.cost / len(self.sessions) * sessions_a_month
 
-    def hurt(self, candidate: Candidate, most: int = 10) -> list[Hurt]:
+    def hurt(self, candidate: Candidate, most: int = 10) -> list[HurtSession]:
         """The sessions in which it leaves the most needs unmet."""
-        needs, met = self.scores[:, candidate.index, [Score.NEEDS, Score.NEEDS_MET]].astype(int).T
+        needs, met = self.scores[:, candidate.index, [Metric.NEEDS, Metric.NEEDS_MET]].astype(int).T
         worst = np.argsort(met - needs, kind="stable")[:most].tolist()
-        hurt = (Hurt(self.sessions[i], int(needs[i] - met[i]), int(needs[i])) for i in worst)
+        hurt = (HurtSession(self.sessions[i], int(needs[i] - met[i]), int(needs[i])) for i in worst)
         return [one for one in hurt if one.unmet]
 
     def _chosen(self, among: NDArray[np.bool_] | bool) -> Candidate | None:

@@ -1,4 +1,4 @@
-"""A search's raw figures: an array by session, by policy and by `Score`."""
+"""A search's raw figures: an array by session, by policy and by `Metric`."""
 
 import math
 from collections.abc import Hashable, Sequence
@@ -14,7 +14,7 @@ from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.replay import Replay
 from ctxreplay.engine.strategy import Strategy
 from ctxreplay.model import InputError, Kind, Session
-from ctxreplay.readers.options import Choices
+from ctxreplay.readers.options import ImportOptions
 from ctxreplay.readers.supplied import amend
 from ctxreplay.strategies.clear_tool_results import ClearToolResults
 from ctxreplay.strategies.ledger import Ledger
@@ -25,13 +25,13 @@ from ctxreplay.strategies.summary import Round, Summary
 from ctxreplay.tokens.calibration import Basis
 from ctxreplay.tokens.tokenizer import tokenizer
 
-Scores = NDArray[np.float64]
+ScoreTable = NDArray[np.float64]
 _WAITING = (SlidingWindow, Priority, LeastRecentlyUsed, ClearToolResults)
 """Strategies that do nothing before their trigger."""
 _UNTOUCHED: Hashable = (frozenset(), ())
 
 
-class Score(IntEnum):
+class Metric(IntEnum):
     DOLLARS = 0
     """NaN without a known price."""
     WEIGHTED_TOKENS = 1
@@ -52,7 +52,7 @@ class Score(IntEnum):
 
 
 @dataclass(frozen=True)
-class Terms:
+class TuningOptions:
     """What the user requires, and supplies where the logs lack it."""
 
     window: int | None = None
@@ -62,30 +62,32 @@ class Terms:
 
     def applied_to(self, session: Session) -> Session:
         tool_tokens = None if _knows_tools(session) else self.tool_tokens
-        supplied = Choices.of({"model": self.model, "tool_tokens": tool_tokens})
+        supplied = ImportOptions.of({"model": self.model, "tool_tokens": tool_tokens})
         return replace(amend(session, supplied))  # a copy, so that what replays cache dies with it
 
 
-def score(session: Session, policies: Sequence[Policy], terms: Terms, is_exact: bool) -> Scores:
+def score(
+    session: Session, policies: Sequence[Policy], options: TuningOptions, is_exact: bool
+) -> ScoreTable:
     """One row a policy. `is_exact` says whether the caller has a vocabulary."""
     if is_exact == tokenizer("o200k_base").is_estimate:
         raise InputError("The workers and this machine must have the same tiktoken vocabularies.")
-    scorer = _Scorer(terms.applied_to(session), terms)
+    scorer = _Scorer(options.applied_to(session), options)
     return np.array([scorer.row(policy) for policy in policies])
 
 
 class _Scorer:
     """Shares among one session's policies whatever cannot differ between them."""
 
-    def __init__(self, session: Session, terms: Terms) -> None:
-        self._session, self._terms = session, terms
+    def __init__(self, session: Session, options: TuningOptions) -> None:
+        self._session, self._options = session, options
         recorded = Replay(session, Policy(baseline="as-recorded"))
         # The log's own prompts were sent, whatever a price list says of the window.
         listed = recorded.limit.tokens and max(recorded.limit.tokens, recorded.tokens.max())
-        self._window = terms.window or listed or math.inf
+        self._window = options.window or listed or math.inf
         has_calls = any(block.kind is Kind.TOOL_CALL for block in session.blocks)
         self._facts = [
-            recorded.layout.sizes.basis is Basis.ESTIMATED,
+            recorded.index.sizes.basis is Basis.ESTIMATED,
             has_calls and not _knows_tools(session),
         ]
         self._peak_room = peak_room(Replay(session, Policy(baseline="keep-all")))
@@ -100,7 +102,10 @@ class _Scorer:
         return self._rows[outcome]
 
     def _figures(self, replay: Replay) -> list[float]:
-        cost, needs = Cost(replay), find_needs(replay, self._terms.must_keep, self._terms.window)
+        cost, needs = (
+            Cost(replay),
+            find_needs(replay, self._options.must_keep, self._options.window),
+        )
         return [
             np.nan if cost.dollars is None else cost.dollars,
             cost.weighted_tokens,

@@ -13,7 +13,7 @@ from ctxreplay.model import InputError, Session
 from ctxreplay.policies.files import preset
 from ctxreplay.tuning.candidates import candidates, rooms_for
 from ctxreplay.tuning.result import Tuning
-from ctxreplay.tuning.scoring import Scores, Terms, peak_room
+from ctxreplay.tuning.scoring import ScoreTable, TuningOptions, peak_room
 from ctxreplay.tuning.workers import Workers, sweep
 
 _SAMPLED = 50
@@ -37,7 +37,7 @@ def tune(
     scheduler: str | None = None,
     progress: Callable[[int], object] | None = None,
     marks: Callable[[str], Sequence[str]] = lambda id: (),
-    cache: MutableMapping[bytes, Scores] | None = None,
+    cache: MutableMapping[bytes, ScoreTable] | None = None,
 ) -> Tuning:
     """Searches for the cheapest policy that meets this share of the sessions' needs.
 
@@ -51,12 +51,12 @@ def tune(
         if count is not None and count < 1:
             raise InputError(f"{name} must be 1 or more, not {count}.")
     facts = (must_keep,) if isinstance(must_keep, str) else tuple(must_keep)
-    terms, rest = Terms(window, facts, model, tool_tokens), iter(sessions)
+    options, rest = TuningOptions(window, facts, model, tool_tokens), iter(sessions)
     if not (first := list(islice(rest, _SAMPLED))):
         raise InputError("There are no sessions to tune on.")
     if workers is None and len(first) < _SAMPLED and sum(map(_work, first)) < _WORTH_PROCESSES:
         workers = 1
-    tried = [*candidates(_rooms(first, terms) if rooms is None else rooms, designs), *policies]
+    tried = [*candidates(_rooms(first, options) if rooms is None else rooms, designs), *policies]
     ids, rows, unseen = [], [], list(map(Fact.typed, facts))
 
     def searched() -> Iterator[Session]:
@@ -64,7 +64,7 @@ def tune(
             unseen[:] = [fact for fact in unseen if not fact.holders(session.blocks)]
             yield session
 
-    scored = sweep(searched(), tried, terms, Workers(workers, scheduler), marks, cache)
+    scored = sweep(searched(), tried, options, Workers(workers, scheduler), marks, cache)
     with closing(scored):
         for id, scores in scored:
             ids.append(id)
@@ -78,13 +78,13 @@ def _work(session: Session) -> float:
     return len(session.turns) + sum(len(block.text) for block in session.blocks) / 1000
 
 
-def _rooms(sessions: list[Session], terms: Terms) -> list[int]:
+def _rooms(sessions: list[Session], options: TuningOptions) -> list[int]:
     keep_all = preset("keep-all")
-    replays = (Replay(terms.applied_to(session), keep_all) for session in sessions)
+    replays = (Replay(options.applied_to(session), keep_all) for session in sessions)
     peaks, fixed = zip(*((peak_room(one), int(one.fixed.max())) for one in replays), strict=True)
-    if terms.window is not None and terms.window <= max(fixed):
+    if options.window is not None and options.window <= max(fixed):
         raise InputError(
-            f"A window of {terms.window:,} leaves no room: the system prompt, tools and unlogged "
+            f"A window of {options.window:,} leaves no room: the system prompt, tools and unlogged "
             f"band alone take {max(fixed):,} tokens."
         )
-    return rooms_for(peaks, terms.window and terms.window - max(fixed))
+    return rooms_for(peaks, options.window and options.window - max(fixed))

@@ -13,7 +13,7 @@ from ctxreplay.engine.policy import Policy
 from ctxreplay.model import InputError, Session
 from ctxreplay.store.importing import digest
 from ctxreplay.tokens.tokenizer import tokenizer
-from ctxreplay.tuning.scoring import Scores, Terms, score
+from ctxreplay.tuning.scoring import ScoreTable, TuningOptions, score
 
 IDLE_SECONDS = 30
 """Local workers wait this long for another sweep before they end."""
@@ -43,17 +43,17 @@ class Workers:
 def sweep(
     sessions: Iterable[Session],
     policies: Sequence[Policy],
-    terms: Terms,
+    options: TuningOptions,
     workers: Workers,
     marks: Callable[[str], Sequence[str]] = lambda id: (),
-    cache: MutableMapping[bytes, Scores] | None = None,
-) -> Generator[tuple[str, Scores]]:
+    cache: MutableMapping[bytes, ScoreTable] | None = None,
+) -> Generator[tuple[str, ScoreTable]]:
     """Each session's id and scores, in order. Closing it cancels the work that has not begun."""
     is_exact = not tokenizer("o200k_base").is_estimate
     setting = "".join(policy.model_dump_json() for policy in policies)
-    flying: deque[tuple[str, bytes, Future[Scores]]] = deque()
+    flying: deque[tuple[str, bytes, Future[ScoreTable]]] = deque()
 
-    def landed() -> tuple[str, Scores]:
+    def landed() -> tuple[str, ScoreTable]:
         id, key, future = flying.popleft()
         if cache is not None:
             cache[key] = future.result()
@@ -62,8 +62,8 @@ def sweep(
     with workers.started() as (executor, count):
         try:
             for session in sessions:
-                facts = sorted({*terms.must_keep, *marks(session.id)})
-                own = replace(terms, must_keep=tuple(facts))
+                facts = sorted({*options.must_keep, *marks(session.id)})
+                own = replace(options, must_keep=tuple(facts))
                 work = (session, policies, own, is_exact)
                 key = b"" if cache is None else _key(digest(session), setting, own, is_exact)
                 if cache and (known := cache.get(key)) is not None:
@@ -82,8 +82,8 @@ def sweep(
                 future.cancel()
 
 
-def _done(scores: Scores) -> Future[Scores]:
-    future: Future[Scores] = Future()
+def _done(scores: ScoreTable) -> Future[ScoreTable]:
+    future: Future[ScoreTable] = Future()
     future.set_result(scores)
     return future
 

@@ -14,40 +14,42 @@ UNLOGGED, FRAMING = "unlogged", "request framing"
 
 
 @dataclass
-class Part:
+class BreakdownNode:
     name: str
     band: str
     """The section, or the band outside the sections, that gives it its colour."""
     tokens: int = 0
     pieces: list[Piece] = field(default_factory=list)
-    parts: dict[str, "Part"] = field(default_factory=dict)
+    parts: dict[str, "BreakdownNode"] = field(default_factory=dict)
 
-    def ranked(self, most: int = 12) -> list["Part"]:
+    def ranked(self, most: int = 12) -> list["BreakdownNode"]:
         """Its parts, largest first, with the smallest merged so that they still sum to it."""
         parts = sorted(self.parts.values(), key=lambda part: -part.tokens)
         if len(parts) <= most:
             return parts
         rest = parts[most - 1 :]
-        others = Part(f"{len(rest):,} others", self.band, sum(part.tokens for part in rest))
+        others = BreakdownNode(
+            f"{len(rest):,} others", self.band, sum(part.tokens for part in rest)
+        )
         others.pieces = [piece for part in rest for piece in part.pieces]
         others.parts = {part.name: part for part in rest}
         return [*parts[: most - 1], others]
 
-    def trail(self, names: Sequence[str]) -> list["Part"]:
+    def trail(self, names: Sequence[str]) -> list["BreakdownNode"]:
         """Itself and the parts along a path, for as far as the path holds."""
         inner = next((part for part in self.ranked() if [part.name] == list(names[:1])), None)
         return [self, *(inner.trail(names[1:]) if inner and inner.pieces else ())]
 
 
-def breakdown(prompt: Prompt, blocks: Sequence[Block]) -> Part:
-    whole = Part("whole prompt", "", prompt.tokens)
+def breakdown(prompt: Prompt, blocks: Sequence[Block]) -> BreakdownNode:
+    whole = BreakdownNode("whole prompt", "", prompt.tokens)
     for name, tokens in ((UNLOGGED, prompt.unlogged), (FRAMING, prompt.framing)):
         if tokens:
-            whole.parts[name] = Part(name, UNLOGGED, tokens)
+            whole.parts[name] = BreakdownNode(name, UNLOGGED, tokens)
     for piece in prompt.pieces:
         part = whole
         for name in (piece.section.replace("_", " "), *_path(piece, blocks)):
-            part = part.parts.setdefault(name, Part(name, piece.section))
+            part = part.parts.setdefault(name, BreakdownNode(name, piece.section))
             part.tokens += piece.tokens
             part.pieces.append(piece)
     return whole
@@ -66,7 +68,7 @@ def _path(piece: Piece, blocks: Sequence[Block]) -> tuple[str, ...]:
     return (gist(block, blocks),)
 
 
-def breakdown_headline(whole: Part, turn: int) -> str:
+def breakdown_headline(whole: BreakdownNode, turn: int) -> str:
     top = whole.ranked()[0]
     sentence = (
         f"The largest part of turn {turn:,} is {top.name}: {top.tokens:,} of "

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ctxreplay.analysis.labels import subject
-from ctxreplay.engine.index.session_index import Step
+from ctxreplay.engine.index.session_index import TurnDelta
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import FIXED_KINDS, Block, Kind, spans
-from ctxreplay.text.literals import is_telling
+from ctxreplay.text.literals import is_context_specific
 from ctxreplay.text.phrases import counted, excerpt
 
 _MAX_LOSSES = 10
@@ -28,7 +28,7 @@ class Instruction(NamedTuple):
     is_quoted: bool
 
 
-class Return(NamedTuple):
+class Reappearance(NamedTuple):
     """A lost value turned up again."""
 
     is_used: bool
@@ -41,7 +41,7 @@ class Loss:
     at: int
     """The block that held the values."""
     values: list[str]
-    came_back: Return | None
+    came_back: Reappearance | None
     """If it is given, `values` are those that did."""
 
     @property
@@ -53,7 +53,7 @@ class Loss:
 
 
 @dataclass(frozen=True)
-class Account:
+class CompactionReport:
     turn: int
     tokens_before: int
     tokens_after: int
@@ -78,12 +78,12 @@ class Account:
         return f"Values from {least}{counted(missed, 'lost block')} were fetched or used again."
 
 
-def account(recorded: Replay, turn: int) -> Account:
-    session, step = recorded.session, recorded.step(turn)
-    blocks, earlier = session.blocks, session.turn(step.turn.continues or turn)
-    left = [*step.leaving, *spans.positions(step.turn.unsent)]
+def compaction_report(recorded: Replay, turn: int) -> CompactionReport:
+    session, delta = recorded.session, recorded.delta(turn)
+    blocks, earlier = session.blocks, session.turn(delta.turn.continues or turn)
+    left = [*delta.leaving, *spans.positions(delta.turn.unsent)]
     summary = "\n\n".join(
-        blocks[at].text for at in step.entering if blocks[at].kind is Kind.SUMMARY
+        blocks[at].text for at in delta.entering if blocks[at].kind is Kind.SUMMARY
     )
     kept = recorded.prompt(turn).blocks
     plain = _plain("\n".join(block.text for block in kept if block.kind not in FIXED_KINDS))
@@ -92,11 +92,13 @@ def account(recorded: Replay, turn: int) -> Account:
         for at in left
         if blocks[at].kind is Kind.USER and blocks[at].text.strip()
     ]
-    if earlier.usage and step.turn.usage:
-        sizes = (earlier.usage.prompt_tokens, step.turn.usage.prompt_tokens, True)
+    if earlier.usage and delta.turn.usage:
+        sizes = (earlier.usage.prompt_tokens, delta.turn.usage.prompt_tokens, True)
     else:
         sizes = (int(recorded.tokens[earlier.number - 1]), int(recorded.tokens[turn - 1]), False)
-    return Account(turn, *sizes, summary, instructions, _losses(recorded, turn, left, kept))
+    return CompactionReport(
+        turn, *sizes, summary, instructions, _losses(recorded, turn, left, kept)
+    )
 
 
 def _plain(text: str, max_words: int | None = None) -> str:
@@ -111,11 +113,11 @@ def _opening(text: str) -> str:
 
 def _losses(recorded: Replay, turn: int, left: list[int], kept: list[Block]) -> list[Loss]:
     """First what came back; then the user's words, which no tool can fetch; then what was used."""
-    blocks, lexicon = recorded.session.blocks, recorded.layout.lexicon
+    blocks, lexicon = recorded.session.blocks, recorded.index.lexicon
     held = {v for at in left if blocks[at].kind in _SOURCES for v in lexicon.literals(at)}
     rest = "\n".join(block.text for block in kept)
     # A path is not lost while the name that ends it is kept.
-    lost = {v for v in held if is_telling(v) and v.rpartition("/")[2] not in rest}
+    lost = {v for v in held if is_context_specific(v) and v.rpartition("/")[2] not in rest}
     first_at = {value: at for at in reversed(left) for value in lexicon.literals(at)}
     relied_on = {v for at in left if blocks[at].kind in _REPLIES for v in lexicon.literals(at)}
     used, fetched = _used(recorded, turn, lost), _fetched(recorded, turn, lost, left)
@@ -124,9 +126,9 @@ def _losses(recorded: Replay, turn: int, left: list[int], kept: list[Block]) -> 
         own = [value for value in lexicon.literals(at) if value in lost and first_at[value] == at]
         is_users = blocks[at].kind is Kind.USER
         if values := sorted(used.keys() & own, key=lambda value: (used[value], value)):
-            rank, came_back = 3, Return(True, used[values[0]])
+            rank, came_back = 3, Reappearance(True, used[values[0]])
         elif at in fetched:
-            rank, came_back, values = 2, Return(False, fetched[at][0]), fetched[at][1]
+            rank, came_back, values = 2, Reappearance(False, fetched[at][0]), fetched[at][1]
         else:
             values = sorted(own, key=lambda value: (value not in relied_on, value[0].isdigit()))
             rank, came_back = int(is_users), None
@@ -138,19 +140,19 @@ def _losses(recorded: Replay, turn: int, left: list[int], kept: list[Block]) -> 
     return [loss for *_, loss in sorted(ranked)[:_MAX_LOSSES]]
 
 
-def _afterwards(recorded: Replay, turn: int) -> list[Step]:
-    return [s for s in recorded.layout.steps[turn - 1 :] if s.lane == recorded.step(turn).lane]
+def _afterwards(recorded: Replay, turn: int) -> list[TurnDelta]:
+    return [s for s in recorded.index.deltas[turn - 1 :] if s.lane == recorded.delta(turn).lane]
 
 
 def _used(recorded: Replay, turn: int, lost: set[str]) -> dict[str, int]:
     """The lost values that a later reply holds, each with the first such turn."""
-    layout = recorded.layout
+    index = recorded.index
     return {
-        value: step.turn.number
-        for step in reversed(_afterwards(recorded, turn))
-        for at in spans.positions(step.turn.reply)
-        if layout.blocks[at].kind in _REPLIES
-        for value in lost.intersection(layout.lexicon.literals(at))
+        value: delta.turn.number
+        for delta in reversed(_afterwards(recorded, turn))
+        for at in spans.positions(delta.turn.reply)
+        if index.blocks[at].kind in _REPLIES
+        for value in lost.intersection(index.lexicon.literals(at))
     }
 
 
@@ -158,16 +160,16 @@ def _fetched(
     recorded: Replay, turn: int, lost: set[str], left: list[int]
 ) -> dict[int, tuple[int, list[str]]]:
     """The lost results whose call was repeated, each with the turn and what that brought back."""
-    blocks, lexicon = recorded.session.blocks, recorded.layout.lexicon
+    blocks, lexicon = recorded.session.blocks, recorded.index.lexicon
     latest = {asked: at for at in left if (asked := _asked(blocks, at))}
     fetched: dict[int, tuple[int, list[str]]] = {}
-    for step in _afterwards(recorded, turn):
-        for at in step.entering:
+    for delta in _afterwards(recorded, turn):
+        for at in delta.entering:
             if (asked := _asked(blocks, at)) and (old := latest.get(asked)) is not None:
                 again, text = lost.intersection(lexicon.literals(at)), blocks[old].text
                 values = [value for value in lexicon.literals(old) if value in again]
                 if values or (len(text) >= _REREAD_CHARS and text == blocks[at].text):
-                    fetched.setdefault(old, (step.turn.number, values or [excerpt(text, 40)]))
+                    fetched.setdefault(old, (delta.turn.number, values or [excerpt(text, 40)]))
     return fetched
 
 

@@ -11,7 +11,7 @@ from ctxreplay.text.phrases import more_or_less
 
 
 @dataclass(frozen=True)
-class Aligned:
+class AlignedBlock:
     pieces: list[Piece | None]
     """What each policy's prompt holds of one block, or of one strategy's additions."""
 
@@ -24,14 +24,14 @@ class Aligned:
         return len({piece and piece.block.text for piece in self.pieces}) > 1
 
 
-def aligned(replays: Sequence[Replay], turn: int) -> list[Aligned]:
+def aligned(replays: Sequence[Replay], turn: int) -> list[AlignedBlock]:
     """In prompt order."""
     rows: dict[int | str, list[Piece | None]] = {}
     for column, replay in enumerate(replays):
         for piece in replay.pieces(turn):
             key = piece.at if piece.at >= 0 else piece.block.text
             rows.setdefault(key, [None] * len(replays))[column] = piece
-    found = [Aligned(pieces) for pieces in rows.values()]
+    found = [AlignedBlock(pieces) for pieces in rows.values()]
     return sorted(found, key=lambda row: min((p.place, p.at) for p in row.pieces if p))
 
 

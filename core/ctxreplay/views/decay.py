@@ -19,7 +19,7 @@ from ctxreplay.views.evictions import arrived, first_evictions
 from ctxreplay.views.priorities import ranking_strategies
 
 _MAX_POINTS = 150
-Unit = Literal["seconds", "turns"]
+AgeUnit = Literal["seconds", "turns"]
 USUAL_DECAYS = {f"{rate} an hour": decay_at(rate) for rate in (0.02, 0.05, 0.1)}
 
 
@@ -33,16 +33,16 @@ class ScoreLine:
 
 
 def has_clock(replay: Replay) -> bool:
-    return replay.layout.steps[-1].time is not None
+    return replay.index.deltas[-1].time is not None
 
 
 def session_seconds(replay: Replay) -> float:
-    times = [step.time for step in replay.layout.steps if step.time is not None]
-    turns = max(step.depth for step in replay.layout.steps)
+    times = [delta.time for delta in replay.index.deltas if delta.time is not None]
+    turns = max(delta.depth for delta in replay.index.deltas)
     return max(times) - min(times) if times else turns * replay.policy.seconds_per_turn
 
 
-def age_unit(replay: Replay, decay: Decay | None) -> Unit:
+def age_unit(replay: Replay, decay: Decay | None) -> AgeUnit:
     """Time, unless the session is over before the half-life."""
     by_time = decay and decay.unit == "seconds" and session_seconds(replay) >= decay.half_life
     return "seconds" if by_time else "turns"
@@ -67,7 +67,7 @@ def beside_others(decay: Decay) -> dict[str, Decay]:
 
 def scoring_strategies(replay: Replay) -> list[Strategy]:
     """Those that score the conversation's blocks, with any whose scores decay first."""
-    pieces = replay.layout.pieces
+    pieces = replay.index.pieces
     scoring = [
         strategy
         for strategy in replay.policy.strategies
@@ -81,11 +81,11 @@ def scored_blocks(replay: Replay) -> list[int]:
     return [at for at in arrived(replay) if replay.session.blocks[at].kind not in FIXED_KINDS]
 
 
-def telling_blocks(replay: Replay) -> list[int]:
+def example_blocks(replay: Replay) -> list[int]:
     """A few blocks that age differently: the goal, and the most used of each kind early on."""
     blocks = scored_blocks(replay)
-    early = [replay.layout.pieces[at] for at in blocks[: max(4, len(blocks) // 2)]]
-    uses = replay.moment(len(replay.session.turns)).use_counts(positions(early)).tolist()
+    early = [replay.index.pieces[at] for at in blocks[: max(4, len(blocks) // 2)]]
+    uses = replay.scoring_view(len(replay.session.turns)).use_counts(positions(early)).tolist()
     best: dict[object, int] = {}
     for _, piece in sorted(zip(uses, early, strict=True), key=lambda pair: -pair[0]):
         if piece.block.kind in (Kind.USER, Kind.ASSISTANT, Kind.TOOL_RESULT, Kind.DOCUMENT):
@@ -94,13 +94,13 @@ def telling_blocks(replay: Replay) -> list[int]:
 
 
 def score_lines(
-    replay: Replay, strategy: Strategy, blocks: Sequence[int], unit: Unit
+    replay: Replay, strategy: Strategy, blocks: Sequence[int], unit: AgeUnit
 ) -> list[ScoreLine]:
     """Each block's score from its arrival on, also after it has left."""
     evictions, lines = first_evictions(replay), []
-    known = replay.layout.shared((strategy, replay.policy.seconds_per_turn, unit))
+    known = replay.index.shared((strategy, replay.policy.seconds_per_turn, unit))
     for at in blocks:
-        piece, left = replay.layout.pieces[at], evictions[at].turn if at in evictions else None
+        piece, left = replay.index.pieces[at], evictions[at].turn if at in evictions else None
         if at not in known or replay.policy.reaches_out:
             known[at] = [_point(replay, strategy, at, turn, unit) for turn in _life(replay, at)]
         leaving = [_point(replay, strategy, at, left, unit)] if left else []
@@ -112,18 +112,18 @@ def score_lines(
 
 def _life(replay: Replay, at: int) -> list[int]:
     """Scores change fastest while a block is young, so the turns thin out with age."""
-    holding = [step for step in replay.layout.steps if spans.holds(step.seen, at)]
-    turns = [step.turn.number for step in holding if step.lane == holding[0].lane]
+    holding = [delta for delta in replay.index.deltas if spans.holds(delta.seen, at)]
+    turns = [delta.turn.number for delta in holding if delta.lane == holding[0].lane]
     picks = np.geomspace(1, len(turns), _MAX_POINTS).round().astype(int)
     return [turns[i - 1] for i in np.unique(picks)]
 
 
 def _point(
-    replay: Replay, strategy: Strategy, at: int, turn: int, unit: Unit
+    replay: Replay, strategy: Strategy, at: int, turn: int, unit: AgeUnit
 ) -> tuple[int, float, float]:
-    moment, one = replay.moment(turn), np.array([at])
-    age = (moment.turns_old if unit == "turns" else moment.seconds_old)(one)
-    return turn, age.item(), scores(strategy.factors(moment, one)).item()
+    view, one = replay.scoring_view(turn), np.array([at])
+    age = (view.turns_old if unit == "turns" else view.seconds_old)(one)
+    return turn, age.item(), scores(strategy.factors(view, one)).item()
 
 
 def survival(replay: Replay) -> dict[str, NDArray[np.float64]]:
@@ -131,13 +131,13 @@ def survival(replay: Replay) -> dict[str, NDArray[np.float64]]:
 
     A Kaplan-Meier estimate: a block that outlasts the session counts only for the ages it reached.
     """
-    layout, evictions = replay.layout, first_evictions(replay)
-    last = max(step.depth for step in layout.steps)
+    index, evictions = replay.index, first_evictions(replay)
+    last = max(delta.depth for delta in index.deltas)
     by_name: dict[str, list[tuple[int, int, bool]]] = defaultdict(list)
     for at in scored_blocks(replay):
-        piece, event = layout.pieces[at], evictions.get(at)
-        until = layout.steps[event.turn - 1].depth if event else last
-        fate = max(0, until - layout.born[at]), piece.tokens, event is not None
+        piece, event = index.pieces[at], evictions.get(at)
+        until = index.deltas[event.turn - 1].depth if event else last
+        fate = max(0, until - index.born[at]), piece.tokens, event is not None
         by_name["all"].append(fate)
         by_name[piece.section].append(fate)
     shares = {}

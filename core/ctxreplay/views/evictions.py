@@ -17,7 +17,7 @@ MAX_ROWS = 28
 
 
 @dataclass(frozen=True)
-class Life:
+class Lifeline:
     """A run of blocks, and how much of it is in each turn's prompt."""
 
     name: str
@@ -55,11 +55,11 @@ def evictions_headline(replay: Replay) -> str:
     return f"{result}; the first at turn {evictions[0].turn:,}."
 
 
-def lives(replay: Replay, within: range | None = None) -> list[Life]:
+def lifelines(replay: Replay, within: range | None = None) -> list[Lifeline]:
     """At most `MAX_ROWS` rows for the blocks in a range of positions."""
     groups = _groups(replay, [at for at in arrived(replay) if within is None or at in within])
     row_of = {at: row for row, group in enumerate(groups) for at in group}
-    pieces, turns = replay.layout.pieces, len(replay.session.turns)
+    pieces, turns = replay.index.pieces, len(replay.session.turns)
     held, due = np.zeros((2, len(groups), turns + 1))
     came: dict[int, int] = {}
     for piece, _, first, last in replay.stays:
@@ -77,7 +77,7 @@ def lives(replay: Replay, within: range | None = None) -> list[Life]:
             by_section[pieces[at].section] += pieces[at].tokens
         left = min((evictions[at].turn for at in group if at in evictions), default=None)
         band = by_section.most_common(1)[0][0]
-        found.append(Life(_name(replay, group), group, band, by_section.total(), shares, left))
+        found.append(Lifeline(_name(replay, group), group, band, by_section.total(), shares, left))
     return found
 
 
@@ -85,14 +85,14 @@ def _groups(replay: Replay, blocks: list[int]) -> list[list[int]]:
     """Neighbouring units share a row. The system prompt, the tools and the goal keep their own."""
     if len(blocks) <= MAX_ROWS:
         return [[at] for at in blocks]
-    layout = replay.layout
+    index = replay.index
     apart: dict[Section, list[int]] = {}
     rest: list[int] = []
     for at in blocks:
-        piece = layout.pieces[at]
+        piece = index.pieces[at]
         is_apart = piece.block.kind in FIXED_KINDS or piece.section is Section.GOAL
         (apart.setdefault(piece.section, []) if is_apart else rest).append(at)
-    units = [list(unit) for _, unit in groupby(rest, key=layout.unit.__getitem__)]
+    units = [list(unit) for _, unit in groupby(rest, key=index.unit.__getitem__)]
     if len(apart) + len(units) < 2:  # one row would open to itself
         apart, units = {}, [[at] for at in blocks]
     size = -(-len(units) // (MAX_ROWS - len(apart))) or 1
@@ -102,7 +102,7 @@ def _groups(replay: Replay, blocks: list[int]) -> list[list[int]]:
 
 def _name(replay: Replay, group: list[int]) -> str:
     """After its request if it has one, and else its largest block."""
-    blocks, pieces = replay.session.blocks, replay.layout.pieces
+    blocks, pieces = replay.session.blocks, replay.index.pieces
     lead = max(
         group, key=lambda at: (blocks[at].kind in (Kind.USER, Kind.SUMMARY), pieces[at].tokens)
     )

@@ -19,7 +19,7 @@ from ctxreplay.text.phrases import counted
 
 SOURCE = "Liu et al., 2023 (arXiv 2307.03172)"
 MEASURED_TOKENS = (1_500, 4_400)
-DEPTHS = tuple(index / 19 for index in (0, 4, 9, 14, 19))
+DEPTHS = tuple(rank / 19 for rank in (0, 4, 9, 14, 19))
 _SOURCE_KINDS = (Kind.USER, Kind.DOCUMENT, Kind.TOOL_RESULT)
 _MOST_USED = 8
 
@@ -62,7 +62,7 @@ CURVES = {
 
 
 @dataclass(frozen=True)
-class Placed:
+class PlacedBlock:
     piece: Piece
     start: float
     end: float
@@ -79,13 +79,13 @@ class Placement:
     turn: int
     tokens: int
     unlogged_end: float
-    blocks: list[Placed]
-    important: list[Placed]
+    blocks: list[PlacedBlock]
+    important: list[PlacedBlock]
     """The most used first."""
     curve: Curve
 
     @property
-    def in_trough(self) -> list[Placed]:
+    def in_trough(self) -> list[PlacedBlock]:
         low, high = self.curve.trough
         return [placed for placed in self.important if low <= placed.depth <= high]
 
@@ -109,7 +109,7 @@ def placement(replay: Replay, turn: int, curve: Curve) -> Placement:
     prompt = replay.prompt(turn)
     importance = _importance(replay, turn, [p for p in prompt.pieces if p.at >= 0])
     blocks = [
-        Placed(piece, start, end, importance.get(piece.at))
+        PlacedBlock(piece, start, end, importance.get(piece.at))
         for piece, (start, end) in zip(prompt.pieces, pairwise(prompt.edges.tolist()), strict=True)
     ]
     by_position = {placed.piece.at: placed for placed in blocks}
@@ -122,7 +122,7 @@ def _importance(replay: Replay, turn: int, pieces: list[Piece]) -> dict[int, str
     sources = [
         p for p in pieces if p.block.kind in _SOURCE_KINDS and p.state is not State.SHORTENED
     ]
-    counts = replay.moment(turn).use_counts(positions(sources)).tolist()
+    counts = replay.scoring_view(turn).use_counts(positions(sources)).tolist()
     used = sorted(zip(counts, sources, strict=True), key=lambda pair: -pair[0])[:_MOST_USED]
     found = {piece.at: f"its values recur in {uses:,} messages" for uses, piece in used if uses > 1}
     for piece in pieces:
@@ -130,22 +130,22 @@ def _importance(replay: Replay, turn: int, pieces: list[Piece]) -> dict[int, str
             found[piece.at] = "the goal"
         elif any(pin.matches(piece.block) for pin in replay.policy.pins):
             found[piece.at] = "pinned"
-        elif piece.at == replay.step(turn).request:
+        elif piece.at == replay.delta(turn).request:
             found[piece.at] = "the latest request"
     return found
 
 
 def drift(replay: Replay, at: int, turn: int) -> NDArray[np.float64]:
     """A block's depth at each turn of this turn's lane, and NaN where it is absent."""
-    lane, turns = replay.step(turn).lane, len(replay.session.turns)
-    place = (replay.layout.pieces[at].place, at)
+    lane, turns = replay.delta(turn).lane, len(replay.session.turns)
+    place = (replay.index.pieces[at].place, at)
     ahead, there = np.zeros((2, turns + 1))
     for piece, stay_lane, first, last in replay.stays:
         if stay_lane == lane and (piece.at == at or (piece.place, piece.at) < place):
             share = 0.5 if piece.at == at else 1
-            for index, sign in ((first - 1, 1), (min(last, turns), -1)):
-                ahead[index] += sign * share * piece.tokens
-                there[index] += sign * (piece.at == at)
+            for i, sign in ((first - 1, 1), (min(last, turns), -1)):
+                ahead[i] += sign * share * piece.tokens
+                there[i] += sign * (piece.at == at)
     depths = (ahead.cumsum()[:turns] + replay.framing + replay.unlogged) / replay.tokens
-    in_lane = np.array([step.lane == lane for step in replay.layout.steps])
+    in_lane = np.array([delta.lane == lane for delta in replay.index.deltas])
     return np.where(in_lane & (there.cumsum()[:turns] > 0), depths, np.nan)

@@ -10,7 +10,7 @@ from ctxreplay.text.phrases import counted
 
 
 @dataclass(frozen=True)
-class Ranked:
+class RankedUnit:
     """A unit, by its best block."""
 
     piece: Piece
@@ -27,13 +27,13 @@ class Ranked:
 class Ranking:
     strategy: Strategy
     turn: int
-    gone: list[Ranked]
+    gone: list[RankedUnit]
     """What left at this turn."""
-    waiting: list[Ranked]
-    protected: list[Ranked]
+    waiting: list[RankedUnit]
+    protected: list[RankedUnit]
 
     @property
-    def next_to_go(self) -> Ranked | None:
+    def next_to_go(self) -> RankedUnit | None:
         leaving = [(one.leaves.turn, i) for i, one in enumerate(self.waiting) if one.leaves]
         return self.waiting[min(leaving)[1]] if leaving else None
 
@@ -56,28 +56,28 @@ def ranking_strategies(replay: Replay) -> list[Strategy]:
 
 def ranking(replay: Replay, turn: int, strategy: Strategy) -> Ranking:
     """Lowest score first."""
-    layout = replay.layout
+    index = replay.index
     leaves: dict[int, Event] = {}
     for event in reversed(replay.events):
-        is_ahead = event.turn >= turn and replay.step(event.turn).lane == replay.step(turn).lane
+        is_ahead = event.turn >= turn and replay.delta(event.turn).lane == replay.delta(turn).lane
         is_cut = event.edit.state is not State.SHORTENED or event.strategy == strategy.kind
         if is_ahead and event.is_eviction and is_cut:
             leaves |= dict.fromkeys(event.blocks, event)
     held = {p.at: p for p in replay.pieces(turn) if p.at >= 0 and p.state is not State.RESTORED}
-    held |= {at: layout.pieces[at] for at, event in leaves.items() if event.turn == turn}
+    held |= {at: index.pieces[at] for at, event in leaves.items() if event.turn == turn}
     pieces = [piece for _, piece in sorted(held.items()) if strategy.acts_on(piece)]
-    factors = strategy.factors(replay.moment(turn), positions(pieces))
+    factors = strategy.factors(replay.scoring_view(turn), positions(pieces))
     totals = scores(factors).tolist()
     units: dict[int, list[int]] = {}
     for i, piece in enumerate(pieces):
-        units.setdefault(layout.unit[piece.at], []).append(i)
+        units.setdefault(index.unit[piece.at], []).append(i)
     found = Ranking(strategy, turn, [], [], [])
     for unit, members in sorted(units.items(), key=lambda item: max(totals[i] for i in item[1])):
         best = max(members, key=totals.__getitem__)
         piece, protection = pieces[best], _protection(replay, turn, unit)
-        ranked = Ranked(
+        ranked = RankedUnit(
             piece=piece,
-            name=block_name(piece.block, layout.blocks, 48),
+            name=block_name(piece.block, index.blocks, 48),
             tokens=sum(pieces[i].tokens for i in members),
             score=totals[best],
             factors={name: float(points[best]) for name, points in factors.items()},
@@ -90,11 +90,11 @@ def ranking(replay: Replay, turn: int, strategy: Strategy) -> Ranking:
 
 
 def _protection(replay: Replay, turn: int, unit: int) -> str | None:
-    step, policy, members = replay.step(turn), replay.policy, replay.layout.members[unit]
-    if step.goal in members and policy.pin_goal:
+    delta, policy, members = replay.delta(turn), replay.policy, replay.index.members[unit]
+    if delta.goal in members and policy.pin_goal:
         return "the goal"
     if any(pin.matches(replay.session.blocks[at]) for pin in policy.pins for at in members):
         return "pinned"
-    if step.request in members:
+    if delta.request in members:
         return "the latest request"
-    return "new" if unit in step.protected else None
+    return "new" if unit in delta.protected else None

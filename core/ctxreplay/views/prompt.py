@@ -66,11 +66,11 @@ class Changes:
 
 
 def changes(replay: Replay, turn: int) -> Changes:
-    step = replay.step(turn)
-    new = step.entering if replay.policy.follows_log else step.fresh
-    before = int(replay.tokens[step.turn.continues - 1]) if step.turn.continues else 0
+    delta = replay.delta(turn)
+    new = delta.entering if replay.policy.follows_log else delta.fresh
+    before = int(replay.tokens[delta.turn.continues - 1]) if delta.turn.continues else 0
     return Changes(
-        [replay.layout.pieces[at] for at in new],
+        [replay.index.pieces[at] for at in new],
         replay.events_at(turn),
         int(replay.tokens[turn - 1]) - before,
     )

@@ -83,7 +83,7 @@ def test_mini_output_is_a_result_in_its_replys_unit_and_a_fall_in_the_bill_is_no
     session = session_of(mini_run(*messages, user("never sent")))
     assert (prompts(session), bills(session)) == ([["task"], ["task", "a1", "o1"]], [900, 300])
     replay = Replay(session, load_policy("as-recorded"))
-    assert (replay.layout.unit[:3], replay.events) == ([0, 1, 1], [])
+    assert (replay.index.unit[:3], replay.events) == ([0, 1, 1], [])
     assert not any(turn.compaction for turn in session.turns)
 
 

@@ -55,8 +55,8 @@ class Evidence:
         """For each block, its tokens summed over the turns in which it was whole."""
         sent: Counter[int] = Counter()
         lanes: dict[int, list[int]] = {}
-        for step in self.replay.layout.steps:
-            lanes.setdefault(step.lane, []).append(step.turn.number)
+        for delta in self.replay.index.deltas:
+            lanes.setdefault(delta.lane, []).append(delta.turn.number)
         for piece, lane, first, last in self.replay.stays:
             if piece.at >= 0 and piece.state is not State.SHORTENED:
                 sent[piece.at] += piece.tokens * (

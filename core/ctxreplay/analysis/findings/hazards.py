@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ctxreplay.analysis.findings.finding import Evidence, Finding, Severity
-from ctxreplay.analysis.forgetting.corrections import Update, updates
+from ctxreplay.analysis.forgetting.corrections import Correction, corrections
 from ctxreplay.analysis.forgetting.trace import MIDDLE
 from ctxreplay.analysis.needs.detect import Need
 from ctxreplay.analysis.once import once_a_session
@@ -16,7 +16,7 @@ from ctxreplay.tokens.models import model_facts
 
 _LONG_PROMPT_TOKENS = 4000
 _MAX_TURNS_PLACED = 200
-_MAX_UPDATES = 20
+_MAX_CORRECTIONS = 20
 _CLOCK_SLACK_SECONDS = 5
 _INJECTION = re.compile(
     r"(?:ignore|disregard|forget|override) (?:all |any |the |your ){0,3}"
@@ -50,24 +50,26 @@ def needed_mid_prompt(seen: Evidence) -> Iterator[Finding]:
             f"{counted(len(turns), 'turn')}{more}, such as “{buried[0].value}”.",
             "Models overlook the middle most often. Restate such values near the end.",
             turns,
-            sum(replay.layout.pieces[at].tokens for at in {need.source for need in buried}),
+            sum(replay.index.pieces[at].tokens for at in {need.source for need in buried}),
             buried[0].source,
             buried[0].value,
         )
 
 
 @once_a_session
-def _updates(replay: Replay) -> list[Update]:
-    return updates(replay.session.blocks, range(len(replay.session.blocks)))
+def _corrections(replay: Replay) -> list[Correction]:
+    return corrections(replay.session.blocks, range(len(replay.session.blocks)))
 
 
 def stale_values(seen: Evidence) -> Iterator[Finding]:
     replay, cases = seen.replay, []
-    for update in [one for one in _updates(replay) if one.new_at in seen.came_at][:_MAX_UPDATES]:
-        texts = (piece.block.text for piece in replay.pieces(seen.came_at[update.new_at]))
+    for correction in [one for one in _corrections(replay) if one.new_at in seen.came_at][
+        :_MAX_CORRECTIONS
+    ]:
+        texts = (piece.block.text for piece in replay.pieces(seen.came_at[correction.new_at]))
         # A text that holds both values, as a profile may, says which one stands.
-        if any(update.old in text and update.new not in text for text in texts):
-            cases.append(update)
+        if any(correction.old in text and correction.new not in text for text in texts):
+            cases.append(correction)
     if cases:
         yield Finding(
             "stale-value",
@@ -88,8 +90,8 @@ def tool_sequences(seen: Evidence) -> Iterator[Finding]:
     answered = {block.call for block in blocks if block.kind is Kind.TOOL_RESULT}
     balances: dict[int, dict[int, int]] = {}
     broken: dict[int, int] = {}
-    for step, (came, left) in zip(replay.layout.steps, replay.moves, strict=True):
-        balance = balances.setdefault(step.lane, {})
+    for delta, (came, left) in zip(replay.index.deltas, replay.moves, strict=True):
+        balance = balances.setdefault(delta.lane, {})
         for sign, piece in (*((1, p) for p in came), *((-1, p) for p in left)):
             block = piece.block
             is_call = block.kind is Kind.TOOL_CALL
@@ -100,8 +102,8 @@ def tool_sequences(seen: Evidence) -> Iterator[Finding]:
                 balance[key] = balance.get(key, 0) + (sign if is_call else -sign)
                 if not balance[key]:
                     del balance[key]
-        if balance and not step.turn.incomplete:
-            broken[step.turn.number] = next(iter(balance))
+        if balance and not delta.turn.incomplete:
+            broken[delta.turn.number] = next(iter(balance))
     if broken:
         turn, at = next(iter(broken.items()))
         partner = "result" if blocks[at].kind is Kind.TOOL_CALL else "call"
@@ -117,19 +119,19 @@ def tool_sequences(seen: Evidence) -> Iterator[Finding]:
 
 
 def order(seen: Evidence) -> Iterator[Finding]:
-    layout, late = seen.replay.layout, []
+    index, late = seen.replay.index, []
     latest: dict[int | None, float] = {None: 0}
-    for step in layout.steps:
-        clock = latest[step.turn.continues]
-        for at in step.fresh:
-            block = layout.blocks[at]
+    for delta in index.deltas:
+        clock = latest[delta.turn.continues]
+        for at in delta.fresh:
+            block = index.blocks[at]
             if block.time and block.kind in (Kind.USER, Kind.ASSISTANT):
                 # A user may write while the agent is still at work, so only the newest is spared.
-                is_queued = at == step.request and layout.blocks[at - 1].kind is Kind.TOOL_RESULT
+                is_queued = at == delta.request and index.blocks[at - 1].kind is Kind.TOOL_RESULT
                 if block.time.timestamp() < clock - _CLOCK_SLACK_SECONDS and not is_queued:
                     late.append(at)
                 clock = max(clock, block.time.timestamp())
-        latest[step.turn.number] = clock
+        latest[delta.turn.number] = clock
     if turns := seen.turns_of(late):
         yield Finding(
             "out-of-order",

@@ -72,12 +72,12 @@ def essentials(seen: Evidence) -> Iterator[Finding]:
                 remedy,
                 turns,
                 sum(most[turn] for turn in turns),
-                replay.step(turns[0]).goal if section is Section.GOAL else None,
+                replay.delta(turns[0]).goal if section is Section.GOAL else None,
             )
 
 
 def _is_quoted(seen: Evidence, turn: int) -> bool:
-    goal = seen.replay.step(turn).goal
+    goal = seen.replay.delta(turn).goal
     words = "" if goal is None else seen.replay.session.blocks[goal].text.strip()[:200]
     return any(words in block.text for block in seen.replay.prompt(turn).blocks)
 
@@ -95,7 +95,7 @@ def unmet_needs(seen: Evidence) -> Iterator[Finding]:
             f"the prompt lacked {listed(values)}.",
             "Trace one to see the smallest fix: often a pin or a ledger.",
             sorted({need.turn for need in unmet}),
-            sum(seen.replay.layout.pieces[at].tokens for at in {need.source for need in unmet}),
+            sum(seen.replay.index.pieces[at].tokens for at in {need.source for need in unmet}),
             unmet[0].source,
             unmet[0].value,
         )

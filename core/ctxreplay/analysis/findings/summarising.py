@@ -10,7 +10,7 @@ from ctxreplay.engine.edits import State
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Kind, Section
 from ctxreplay.strategies.summary import Round, Stalled
-from ctxreplay.text.literals import is_telling
+from ctxreplay.text.literals import is_context_specific
 from ctxreplay.text.phrases import listed
 
 _ID = re.compile(r"(?!\d{4}-\d\d-\d\d$).*\d.*")
@@ -52,11 +52,17 @@ def summaries(seen: Evidence) -> Iterator[Finding]:
 
 def _stated(replay: Replay) -> set[str]:
     said = (
-        replay.layout.lexicon.literals(at)
+        replay.index.lexicon.literals(at)
         for at, block in enumerate(replay.session.blocks)
         if block.kind is Kind.USER and block.text.strip().count("\n") < _STATED_LINES
     )
-    return {v for values in said if len(values) <= _STATED_VALUES for v in values if is_telling(v)}
+    return {
+        v
+        for values in said
+        if len(values) <= _STATED_VALUES
+        for v in values
+        if is_context_specific(v)
+    }
 
 
 def _is_reworded(value: str, replay: Replay, turn: int) -> bool:
@@ -74,7 +80,7 @@ def compaction_loops(seen: Evidence) -> Iterator[Finding]:
     stalls = {
         turn: note.cause
         for turn, note in replay.notes(Stalled)
-        if replay.step(turn).depth and ("trigger" in note.cause or not turns)
+        if replay.delta(turn).depth and ("trigger" in note.cause or not turns)
     }
     if looping:
         title = f"History is summarised {len(looping):,} times in quick succession."

@@ -22,7 +22,7 @@ def duplicates(seen: Evidence) -> Iterator[Finding]:
     counts: dict[tuple[int, str], int] = {}
     spare: dict[int, int] = {}
     copies, tokens = [], 0
-    for step, (came, left) in zip(replay.layout.steps, replay.moves, strict=True):
+    for delta, (came, left) in zip(replay.index.deltas, replay.moves, strict=True):
         for sign, pieces in ((-1, left), (1, came)):
             for piece in pieces:
                 if (
@@ -30,12 +30,12 @@ def duplicates(seen: Evidence) -> Iterator[Finding]:
                     and piece.at >= 0
                     and len(piece.block.text) > 200
                 ):
-                    before = counts.get(key := (step.lane, piece.block.text), 0)
+                    before = counts.get(key := (delta.lane, piece.block.text), 0)
                     counts[key] = before + sign
                     if max(before, before + sign) > 1:
-                        spare[step.lane] = spare.get(step.lane, 0) + sign * piece.tokens
+                        spare[delta.lane] = spare.get(delta.lane, 0) + sign * piece.tokens
                         copies += [piece.at] * (sign > 0)
-        tokens += spare.get(step.lane, 0)
+        tokens += spare.get(delta.lane, 0)
     if copies:
         worst = max(copies, key=seen.sent.__getitem__)
         yield _priced(
@@ -75,7 +75,7 @@ def oversized_results(seen: Evidence) -> Iterator[Finding]:
 
 
 def unused_tools(seen: Evidence) -> Iterator[Finding]:
-    session, pieces = seen.replay.session, seen.replay.layout.pieces
+    session, pieces = seen.replay.session, seen.replay.index.pieces
     called = {block.tool for block in session.blocks if block.kind is Kind.TOOL_CALL}
     idle = [
         at

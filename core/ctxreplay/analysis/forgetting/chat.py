@@ -7,7 +7,7 @@ from ctxreplay.model import Kind, Session, spans
 
 
 @dataclass(frozen=True)
-class Said:
+class ChatMessage:
     number: int
     at: int
     """The position of its first block."""
@@ -44,7 +44,7 @@ class Chat:
             return f"the {what} {block.tool or 'a tool'}" + (f" from turn {turn:,}" if turn else "")
         return "the system prompt" if block.kind is Kind.SYSTEM else f"the {block.label}"
 
-    def _said(self, number: int, held: Sequence[int]) -> Said:
+    def _said(self, number: int, held: Sequence[int]) -> ChatMessage:
         text = "\n\n".join(self._blocks[at].text for at in held)
         is_users = self._blocks[held[0]].kind is Kind.USER
-        return Said(number, held[0], is_users, text, self._turn_of.get(held[0]))
+        return ChatMessage(number, held[0], is_users, text, self._turn_of.get(held[0]))

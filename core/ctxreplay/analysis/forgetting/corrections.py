@@ -26,27 +26,32 @@ _LABEL = re.compile(
 )
 
 
-class Update(NamedTuple):
+class Correction(NamedTuple):
     old: str
     old_at: int
     new: str
     new_at: int
 
 
-def updates(blocks: Sequence[Block], among: Iterable[int]) -> list[Update]:
+def corrections(blocks: Sequence[Block], among: Iterable[int]) -> list[Correction]:
     said = [
         at for at in among if blocks[at].kind is Kind.USER and len(blocks[at].text) <= _MAX_CHARS
     ]
-    found = {update.old: update for update in (*_by_shape(blocks, said), *_by_field(blocks, said))}
+    found = {
+        correction.old: correction
+        for correction in (*_by_shape(blocks, said), *_by_field(blocks, said))
+    }
     standing = (one for one in found.values() if not _is_undone(one, blocks, said))
-    return sorted(standing, key=lambda update: update.new_at)
+    return sorted(standing, key=lambda correction: correction.new_at)
 
 
-def _is_undone(update: Update, blocks: Sequence[Block], said: list[int]) -> bool:
+def _is_undone(correction: Correction, blocks: Sequence[Block], said: list[int]) -> bool:
     """The user's last word on it names the old value alone."""
-    later = (blocks[at].text for at in reversed(said) if at > update.new_at)
-    last = next((text for text in later if update.old in text or update.new in text), update.new)
-    return update.new not in last
+    later = (blocks[at].text for at in reversed(said) if at > correction.new_at)
+    last = next(
+        (text for text in later if correction.old in text or correction.new in text), correction.new
+    )
+    return correction.new not in last
 
 
 @lru_cache(maxsize=20_000)
@@ -56,7 +61,7 @@ def _mentions(text: str) -> tuple[Mention, ...]:
     return tuple(mentions(plain, list(dict.fromkeys([*FIELDS, *own]))))
 
 
-def _by_field(blocks: Sequence[Block], said: list[int]) -> Iterator[Update]:
+def _by_field(blocks: Sequence[Block], said: list[int]) -> Iterator[Correction]:
     """ "My address is ...", said twice."""
     profile = Profile()
     for at in said:
@@ -68,10 +73,10 @@ def _by_field(blocks: Sequence[Block], said: list[int]) -> Iterator[Update]:
         for old in earlier:
             is_fuller = old.value.casefold() in last.value.casefold()
             if not entity.flag and not is_fuller and old.block != last.block:
-                yield Update(old.value, position[old.block], last.value, position[last.block])
+                yield Correction(old.value, position[old.block], last.value, position[last.block])
 
 
-def _by_shape(blocks: Sequence[Block], said: list[int]) -> Iterator[Update]:
+def _by_shape(blocks: Sequence[Block], said: list[int]) -> Iterator[Correction]:
     """ "Sorry, I meant A-1178": a correction, with a new value shaped like an earlier one."""
     by_shape: dict[str, dict[str, int]] = {}
     for at in said:
@@ -87,7 +92,7 @@ def _by_shape(blocks: Sequence[Block], said: list[int]) -> Iterator[Update]:
                     if old_at < at and not _names_another(text, blocks[old_at].text)
                 ]
                 for old in ([old for old in earlier if old in text] or earlier)[-1:]:
-                    yield Update(old, alike[old], value, at)
+                    yield Correction(old, alike[old], value, at)
             alike.setdefault(value, at)
 
 

@@ -69,7 +69,7 @@ def smallest_fixes(replay: Replay, fact: Fact, found: Trace) -> list[Fix]:
 
 def _confirmed(replay: Replay, policy: Policy, fact: Fact, turn: int) -> Replay | None:
     tried = Replay(replay.session, policy, replay.services)
-    held = next(pieces for step, pieces in fact.follow(tried) if step.turn.number == turn)
+    held = next(pieces for delta, pieces in fact.follow(tried) if delta.turn.number == turn)
     is_sound = turn not in tried.overflows and len(tried.overflows) <= len(replay.overflows)
     return tried if held and is_sound else None
 
@@ -80,7 +80,7 @@ def _held(replay: Replay, turn: int) -> set[int]:
 
 def _families(replay: Replay, fact: Fact, turn: int, source: int) -> Iterator[list[_Option]]:
     """Each kind of change, with its variants from the smallest or most general up."""
-    policy, piece = replay.policy, replay.layout.pieces[source]
+    policy, piece = replay.policy, replay.index.pieces[source]
     lead = ""
     if policy.follows_log:  # the log's own rules are unknown, so a like policy takes their place
         kind = "summary" if any(t.compaction for t in replay.session.turns) else "sliding-window"

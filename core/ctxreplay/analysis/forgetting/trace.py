@@ -8,7 +8,7 @@ from typing import Any
 
 from ctxreplay.analysis.bill_gaps import is_underbilled, sharp_drops
 from ctxreplay.analysis.forgetting.chat import Chat
-from ctxreplay.analysis.forgetting.corrections import updates
+from ctxreplay.analysis.forgetting.corrections import corrections
 from ctxreplay.analysis.labels import settings
 from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.engine.edits import Event, Piece, State
@@ -82,13 +82,15 @@ class _Tracer:
     def __init__(self, replay: Replay, fact: Fact, turn: int) -> None:
         self.replay, self.fact, self.turn = replay, fact, turn
         self.prompt, self.blocks = replay.prompt(turn), replay.session.blocks
-        self.chat, self.seen = Chat(replay.session), list(spans.positions(replay.step(turn).seen))
+        self.chat, self.seen = Chat(replay.session), list(spans.positions(replay.delta(turn).seen))
         self.everywhere, seen = fact.holders(self.blocks), set(self.seen)
         self.holders = [at for at in self.everywhere if at in seen]
         self.source = fact.at if fact.at in seen else next(iter(self.holders), None)
         chain = set(replay.chain(turn))
         so_far = takewhile(lambda pair: pair[0].turn.number <= turn, fact.follow(replay))
-        self.life = {step.turn.number: held for step, held in so_far if step.turn.number in chain}
+        self.life = {
+            delta.turn.number: held for delta, held in so_far if delta.turn.number in chain
+        }
         held = set(self.holders)
         self.events = [
             e for n in self.life for e in replay.events_at(n) if not held.isdisjoint(e.blocks)
@@ -124,7 +126,7 @@ class _Tracer:
             return self._verdict(Verdict.CANNOT_TELL, sentence, lack, closest=closest, certainty="")
         elsewhere = ""
         for at in self.everywhere[:1]:
-            is_later = at >= self.replay.step(self.turn).horizon
+            is_later = at >= self.replay.delta(self.turn).horizon
             where = "first come later" if is_later else "are only in another agent's history"
             elsewhere = f"They {where}, in {self.chat.name(at)}."
         doubt = "It may have been said in other words, or in instructions that the log leaves out."
@@ -133,7 +135,7 @@ class _Tracer:
         )
 
     def _superseded(self) -> Trace | None:
-        for old, old_at, new, new_at in updates(self.blocks, self.seen):
+        for old, old_at, new, new_at in corrections(self.blocks, self.seen):
             is_about = self.fact.is_in(old) or Fact.typed(old).is_in(self.fact.words)
             if (is_about or old_at == self.fact.at) and not self.fact.is_in(new):
                 is_stale = self.life[self.turn] and not self._is_bare()
@@ -152,19 +154,19 @@ class _Tracer:
         return self.prompt.origin is Origin.REBUILT and not turn.usage
 
     def _cannot_tell(self, whole: list[Piece], source: int) -> Trace | None:
-        step = self.replay.step(self.turn)
-        if self.is_simulated or (not whole and not step.turn.incomplete):
+        delta = self.replay.delta(self.turn)
+        if self.is_simulated or (not whole and not delta.turn.incomplete):
             return None
-        unit = self.replay.layout.unit
-        if any(unit[p.at] == step.newest or p.block.kind in FIXED_KINDS for p in whole):
+        unit = self.replay.index.unit
+        if any(unit[p.at] == delta.newest or p.block.kind in FIXED_KINDS for p in whole):
             return None
         last = max((piece.at for piece in whole), default=source)
         drops = [
             jump.turn
             for jump in sharp_drops(self.replay)
-            if jump.turn in self.life and self.replay.step(jump.turn).horizon > last
+            if jump.turn in self.life and self.replay.delta(jump.turn).horizon > last
         ]
-        if step.turn.incomplete:
+        if delta.turn.incomplete:
             why = "the log holds only part of this request"
         elif self._is_bare():
             why = "a transcript does not show what the bot was sent"

@@ -10,11 +10,11 @@ from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.analysis.needs.presence import sweep
 from ctxreplay.analysis.once import once_a_session
 from ctxreplay.engine.edits import Piece, State
-from ctxreplay.engine.index.session_index import Step
+from ctxreplay.engine.index.session_index import TurnDelta
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import FIXED_KINDS, Kind, spans
-from ctxreplay.text.literals import is_telling, literals
+from ctxreplay.text.literals import is_context_specific, literals
 from ctxreplay.text.phrases import counted
 
 ENOUGH = 10
@@ -82,8 +82,8 @@ def find_needs(replay: Replay, must_keep: Sequence[str] = (), window: int | None
     if window:
         refused.update((replay.tokens > window).nonzero()[0] + 1)
     found, cut = [], []
-    for step, held in sweep(replay, _values_in(wanted), wanted.first_at):
-        turn = step.turn.number
+    for delta, held in sweep(replay, _values_in(wanted), wanted.first_at):
+        turn = delta.turn.number
         for value, source, is_at_risk in wanted.by_turn[turn - 1]:
             pieces = () if turn in refused else held.get(value, ())
             is_whole = any(piece.at == source and piece.state in _WHOLE for piece in pieces)
@@ -96,7 +96,7 @@ def find_needs(replay: Replay, must_keep: Sequence[str] = (), window: int | None
 
 
 def _is_shortened(replay: Replay, turn: int) -> bool:
-    fresh = set(replay.step(turn).fresh)
+    fresh = set(replay.delta(turn).fresh)
     return any(not fresh.isdisjoint(e.blocks) for e in replay.events_at(turn) if e.is_eviction)
 
 
@@ -117,8 +117,8 @@ def _values_in(wanted: _Wanted) -> Callable[[Piece], Sequence[str]]:
 
 @once_a_session
 def _find_wanted(replay: Replay) -> _Wanted:
-    layout, blocks = replay.layout, replay.session.blocks
-    held = [layout.lexicon.literals(at) for at in range(len(blocks))]
+    index, blocks = replay.index, replay.session.blocks
+    held = [index.lexicon.literals(at) for at in range(len(blocks))]
     given = {block.tool for block in blocks}
     given.update(*(held[at] for at, block in enumerate(blocks) if block.kind in FIXED_KINDS))
     holders: dict[str, list[int]] = {}
@@ -126,26 +126,26 @@ def _find_wanted(replay: Replay) -> _Wanted:
         for value in values:
             holders.setdefault(value, []).append(at)
 
-    def sources(step: Step) -> dict[str, int]:
-        said = (at for at in spans.positions(step.turn.reply) if blocks[at].kind in _USERS)
+    def sources(delta: TurnDelta) -> dict[str, int]:
+        said = (at for at in spans.positions(delta.turn.reply) if blocks[at].kind in _USERS)
         return {
             value: source
             for at in said
             for value in held[at]
-            if (source := _first_seen(holders[value], step)) is not None
-            if blocks[source].kind in _SOURCES and value not in given and is_telling(value)
+            if (source := _first_seen(holders[value], delta)) is not None
+            if blocks[source].kind in _SOURCES and value not in given and is_context_specific(value)
         }
 
-    used = [sources(step) for step in layout.steps]
+    used = [sources(delta) for delta in index.deltas]
     first_at = {value: holders[value][0] for values in used for value in values}
     wanted = _Wanted(first_at, [tuple(v for v in values if v in first_at) for values in held], [])
     recorded = sweep(Replay(replay.session, _AS_RECORDED), _values_in(wanted), first_at)
-    for (step, there), source_of in zip(recorded, used, strict=True):
+    for (delta, there), source_of in zip(recorded, used, strict=True):
         # A path and the file name that ends it are one need.
         names = {v.rpartition("/")[2] for v in source_of if "/" in v and v in there}
         wanted.by_turn.append(
             [
-                (value, source, all(layout.unit[p.at] != step.newest for p in there[value]))
+                (value, source, all(index.unit[p.at] != delta.newest for p in there[value]))
                 for value, source in source_of.items()
                 if value in there and value not in names
             ]
@@ -153,10 +153,10 @@ def _find_wanted(replay: Replay) -> _Wanted:
     return wanted
 
 
-def _first_seen(holders: Sequence[int], step: Step) -> int | None:
+def _first_seen(holders: Sequence[int], delta: TurnDelta) -> int | None:
     """Other agents and other branches have histories of their own."""
-    past = takewhile(lambda at: at < step.horizon, holders)
-    return next((at for at in past if spans.holds(step.seen, at)), None)
+    past = takewhile(lambda at: at < delta.horizon, holders)
+    return next((at for at in past if spans.holds(delta.seen, at)), None)
 
 
 def _marked(replay: Replay, words: str, refused: set[int]) -> Need | None:
@@ -165,11 +165,11 @@ def _marked(replay: Replay, words: str, refused: set[int]) -> Need | None:
     if not (holders := fact.holders(replay.session.blocks)):
         return None
     need = None
-    for step, pieces in fact.follow(replay):
-        if (source := _first_seen(holders, step)) is not None:
-            is_met = bool(pieces) and step.turn.number not in refused
+    for delta, pieces in fact.follow(replay):
+        if (source := _first_seen(holders, delta)) is not None:
+            is_met = bool(pieces) and delta.turn.number not in refused
             is_whole = is_met and any(p.at == source and p.state in _WHOLE for p in pieces)
-            need = Need(step.turn.number, words, source, "must-keep", is_met, is_whole)
+            need = Need(delta.turn.number, words, source, "must-keep", is_met, is_whole)
             if not is_met:
                 break
     return need
@@ -183,5 +183,5 @@ def _tools_left_out(replay: Replay) -> Iterator[Need]:
         called = {blocks[at].tool for at in spans.positions(turn.reply)}
         for at in tools:
             is_offered = blocks[at].tool in called and spans.holds(turn.prompt, at)
-            if is_offered and replay.layout.pieces[at] not in replay.pieces(turn.number):
+            if is_offered and replay.index.pieces[at] not in replay.pieces(turn.number):
                 yield Need(turn.number, blocks[at].tool or "", at, "tool", False, False)

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from ctxreplay.analysis.needs.presence import sweep
 from ctxreplay.engine.edits import Piece
-from ctxreplay.engine.index.session_index import Step
+from ctxreplay.engine.index.session_index import TurnDelta
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import FIXED_KINDS, Block, InputError
 from ctxreplay.text.literals import literals, words
@@ -64,15 +64,15 @@ class Fact:
     def holders(self, blocks: Sequence[Block]) -> list[int]:
         return [at for at, b in enumerate(blocks) if b.rewrites is None and self.is_in(b.text)]
 
-    def follow(self, replay: Replay) -> Iterator[tuple[Step, list[Piece]]]:
+    def follow(self, replay: Replay) -> Iterator[tuple[TurnDelta, list[Piece]]]:
         """For each turn, the pieces of its prompt that soundly hold it, in prompt order."""
         found = cache(lambda text: [self.words] * self.is_in(text))
         blocks = replay.session.blocks
         first = next((at for at, block in enumerate(blocks) if found(block.text)), len(blocks))
         # The log's own replies were really written, so no copy in them is an echo.
         first_at = {} if replay.policy.follows_log else {self.words: first}
-        for step, held in sweep(replay, lambda piece: found(piece.block.text), first_at):
-            yield step, sorted(held.get(self.words, ()), key=lambda p: (p.place, p.at))
+        for delta, held in sweep(replay, lambda piece: found(piece.block.text), first_at):
+            yield delta, sorted(held.get(self.words, ()), key=lambda p: (p.place, p.at))
 
     def closest(self, blocks: Sequence[Block], among: Sequence[int], most: int = 3) -> list[int]:
         """By shared words, and by values that differ in a character or two."""

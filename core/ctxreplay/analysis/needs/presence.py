@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 
 from ctxreplay.engine.edits import Piece
-from ctxreplay.engine.index.session_index import Step
+from ctxreplay.engine.index.session_index import TurnDelta
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import spans
 
@@ -17,7 +17,7 @@ Holders = Mapping[str, Collection[Piece]]
 
 def sweep(
     replay: Replay, values_in: Callable[[Piece], Collection[str]], first_at: Mapping[str, int]
-) -> Iterator[tuple[Step, Holders]]:
+) -> Iterator[tuple[TurnDelta, Holders]]:
     """For each turn, the pieces of its prompt that soundly hold each value.
 
     `first_at` is where each value first appears. What is yielded changes with the next turn.
@@ -30,8 +30,8 @@ def sweep(
     def echoes_in(piece: Piece) -> Collection[str]:
         return echoes.get(piece.at) or echoes.get(piece.block.call) or ()
 
-    for step, (came, left) in zip(replay.layout.steps, replay.moves, strict=True):
-        held = lanes[step.lane]
+    for delta, (came, left) in zip(replay.index.deltas, replay.moves, strict=True):
+        held = lanes[delta.lane]
         trimmed_echoes.update(*map(echoes_in, left))
         for piece in came:
             values, text, unsound = values_in(piece), piece.block.text, echoes_in(piece)
@@ -46,8 +46,8 @@ def sweep(
                 held.get(value, set()).discard(piece)
                 if not held.get(value, True):
                     del held[value]
-        yield step, held
-        for at in spans.positions(step.turn.reply):
-            said = values_in(replay.layout.pieces[at])
+        yield delta, held
+        for at in spans.positions(delta.turn.reply):
+            said = values_in(replay.index.pieces[at])
             if lacking := {v for v in said if v not in held and first_at.get(v, at) < at}:
                 echoes[at] = lacking

@@ -11,13 +11,13 @@ from ctxreplay.model import Kind
 from ctxreplay.model.arrays import Positions, Scores
 
 if TYPE_CHECKING:
-    from ctxreplay.engine.index.session_index import Layout
+    from ctxreplay.engine.index.session_index import SessionIndex
 
 
 _ROUNDING = 1e-3
 
 
-class Sorted:
+class SortedColumn:
     """The blocks in the order of one column."""
 
     def __init__(self, column: Scores) -> None:
@@ -30,14 +30,14 @@ class Sorted:
         return self._blocks[start : bisect_right(self._values, max(one, other) + _ROUNDING)]
 
 
-class Columns:
-    def __init__(self, layout: "Layout", known: "Columns | None") -> None:
+class BlockArrays:
+    def __init__(self, index: "SessionIndex", known: "BlockArrays | None") -> None:
         """Only the blocks beyond those that are `known` are looked at."""
-        new = range(len(known.unit) if known else 0, len(layout.unit))
-        kinds = np.array([layout.blocks[at].kind.value for at in new], str)
-        self.unit: Positions = np.array(layout.unit[new.start :], np.int64)
-        self.born: Scores = np.array([layout.born.get(at, 0) for at in new], float)
-        self.time: Scores = np.array([layout.time.get(at) for at in new], float)
+        new = range(len(known.unit) if known else 0, len(index.unit))
+        kinds = np.array([index.blocks[at].kind.value for at in new], str)
+        self.unit: Positions = np.array(index.unit[new.start :], np.int64)
+        self.born: Scores = np.array([index.born.get(at, 0) for at in new], float)
+        self.time: Scores = np.array([index.time.get(at) for at in new], float)
         """NaN where the log has none."""
         self.kinds: dict[Kind, NDArray[np.bool_]] = {kind: kinds == kind.value for kind in Kind}
         if known:
@@ -47,9 +47,9 @@ class Columns:
             self.kinds = {k: np.concatenate([known.kinds[k], self.kinds[k]]) for k in Kind}
 
     @cached_property
-    def by_birth(self) -> Sorted:
-        return Sorted(self.born)
+    def by_birth(self) -> SortedColumn:
+        return SortedColumn(self.born)
 
     @cached_property
-    def by_time(self) -> Sorted:
-        return Sorted(self.time)
+    def by_time(self) -> SortedColumn:
+        return SortedColumn(self.time)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ctxreplay.model import FIXED_KINDS, Block, Kind
 from ctxreplay.model.arrays import Positions, Scores
-from ctxreplay.text.bm25 import Index
+from ctxreplay.text.bm25 import TermIndex
 from ctxreplay.text.literals import distinct_words, literals
 
 _Found = TypeVar("_Found")
@@ -26,7 +26,7 @@ many of its latest, which bounds the work."""
 
 class Lexicon:
     def __init__(self, blocks: Sequence[Block]) -> None:
-        self._blocks, self.index = blocks, Index(blocks)
+        self._blocks, self.terms = blocks, TermIndex(blocks)
         self.literals = _Each(blocks, literals).__getitem__
         self.words = _Each(blocks, distinct_words).__getitem__
         self.uses = Uses(blocks, self.literals)

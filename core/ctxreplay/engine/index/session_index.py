@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from ctxreplay.engine.index.block_arrays import Columns
+from ctxreplay.engine.index.block_arrays import BlockArrays
 from ctxreplay.engine.index.lexicon import Lexicon
 from ctxreplay.engine.index.units import Units
 from ctxreplay.model import FIXED_KINDS, Block, Kind, Section, Spans, Turn, spans
@@ -18,7 +18,7 @@ _SHARED = 16
 
 
 @dataclass(slots=True)
-class Step:
+class TurnDelta:
     turn: Turn
     lane: int
     """Turns that each continue the one before share a lane. A fork opens another."""
@@ -49,7 +49,7 @@ class Step:
         return self.seen[-1][1] if self.seen else 0
 
 
-class Layout(Units):
+class SessionIndex(Units):
     def __init__(
         self,
         blocks: Sequence[Block],
@@ -60,7 +60,7 @@ class Layout(Units):
     ) -> None:
         super().__init__(blocks, sizes, retrievers)
         self.lexicon, self._goal_id = lexicon, goal_id
-        self.steps: list[Step] = []
+        self.deltas: list[TurnDelta] = []
         self.born: dict[int, int] = {}
         """For each block that has arrived, the depth of the turn that brought it."""
         self.time: dict[int, float | None] = {}
@@ -68,25 +68,25 @@ class Layout(Units):
         """For each unit that has arrived, the exchange that it is part of."""
         self.shared: Callable[[Hashable], dict[Any, Any]] = lru_cache(_SHARED)(lambda key: {})
         """By any key, a place for work that would be the same in every replay."""
-        self._columns: Columns | None = None
+        self._arrays: BlockArrays | None = None
         self._lane_ends: list[int] = []
 
     def extend(self, turns: Sequence[Turn]) -> None:
         """Takes in these turns, and any blocks added since the last call."""
         self.take_new_blocks()
         for turn in turns:
-            self.steps.append(self._step(turn))
+            self.deltas.append(self._delta(turn))
 
     @property
-    def columns(self) -> Columns:
-        if self._columns is None or len(self._columns.unit) < len(self.unit):
-            self._columns = Columns(self, self._columns)
-        return self._columns
+    def arrays(self) -> BlockArrays:
+        if self._arrays is None or len(self._arrays.unit) < len(self.unit):
+            self._arrays = BlockArrays(self, self._arrays)
+        return self._arrays
 
-    def parent(self, turn: Turn) -> Step | None:
-        return self.steps[turn.continues - 1] if turn.continues else None
+    def parent(self, turn: Turn) -> TurnDelta | None:
+        return self.deltas[turn.continues - 1] if turn.continues else None
 
-    def _step(self, turn: Turn) -> Step:
+    def _delta(self, turn: Turn) -> TurnDelta:
         blocks, parent = self.blocks, self.parent(turn)
         before, known = (parent.turn.prompt, parent.seen) if parent else ((), ())
         is_whole = parent and parent.depth and known == before and not turn.unsent
@@ -97,13 +97,13 @@ class Layout(Units):
             leaving = spans.without(before, turn.prompt)
             arrived = spans.without(turn.prompt + turn.unsent, known)
             seen = spans.union(known, turn.prompt, turn.unsent)
-        step = Step(
+        delta = TurnDelta(
             turn, self._lane(turn, parent), seen, entering, leaving, self.sizes.request(turn)
         )
         if parent:
-            step.depth, step.time, step.exchange = parent.depth + 1, parent.time, parent.exchange
-            step.goal, step.request, step.newest = parent.goal, parent.request, parent.newest
-        new = self._date(step, arrived)
+            delta.depth, delta.time, delta.exchange = parent.depth + 1, parent.time, parent.exchange
+            delta.goal, delta.request, delta.newest = parent.goal, parent.request, parent.newest
+        new = self._date(delta, arrived)
         if not parent:
             self.lexicon.uses.openings.update(new[:1])
         said, has_originals = [], bool(parent or turn.unsent)
@@ -117,44 +117,47 @@ class Layout(Units):
         if seen is not turn.prompt:
             self._place(turn, new)
             said.sort(key=lambda at: self.pieces[at].place)
-        step.fresh = said
+        delta.fresh = said
         if len(said) < len(arrived) or entering is not arrived:
-            step.fresh = [at for at in entering if blocks[at].kind in FIXED_KINDS] + said
+            delta.fresh = [at for at in entering if blocks[at].kind in FIXED_KINDS] + said
         if leaving or turn.replaced:
             fixed = (at for at in leaving if blocks[at].kind in FIXED_KINDS)
-            step.replaced = (*fixed, *spans.positions(turn.replaced))
-        self._follow(step, said)
+            delta.replaced = (*fixed, *spans.positions(turn.replaced))
+        self._follow(delta, said)
         protected = said if parent else self._tail(said)
-        request = () if step.request is None else (step.request,)
-        step.protected = frozenset(map(self.unit.__getitem__, (*protected, *request)))
-        return step
+        request = () if delta.request is None else (delta.request,)
+        delta.protected = frozenset(map(self.unit.__getitem__, (*protected, *request)))
+        return delta
 
-    def _date(self, step: Step, arrived: list[int]) -> list[int]:
+    def _date(self, delta: TurnDelta, arrived: list[int]) -> list[int]:
         """Dates the step and the blocks that no other chain has had. Returns those blocks."""
         stamps = [self.blocks[at].time for at in arrived]
-        if latest := step.turn.time or next(filter(None, reversed(stamps)), None):
-            step.time = latest.timestamp()
+        if latest := delta.turn.time or next(filter(None, reversed(stamps)), None):
+            delta.time = latest.timestamp()
         new = []
         for at, stamp in zip(arrived, stamps, strict=True):
             if at not in self.born:
-                self.born[at], self.time[at] = step.depth, stamp.timestamp() if stamp else step.time
+                self.born[at], self.time[at] = (
+                    delta.depth,
+                    stamp.timestamp() if stamp else delta.time,
+                )
                 new.append(at)
         return new
 
-    def _follow(self, step: Step, said: list[int]) -> None:
+    def _follow(self, delta: TurnDelta, said: list[int]) -> None:
         """Moves the goal, request, exchange and newest unit on through what was said."""
-        if step.goal is None or step.goal in step.replaced:
-            step.goal = self._goal(said)
+        if delta.goal is None or delta.goal in delta.replaced:
+            delta.goal = self._goal(said)
         is_answered = True
         for at in said:
-            block, step.newest = self.blocks[at], self.unit[at]
+            block, delta.newest = self.blocks[at], self.unit[at]
             if block.kind is Kind.USER:
-                step.request = at
+                delta.request = at
                 if is_answered:
-                    step.exchange, is_answered = step.exchange + 1, False
-                    self.exchange[step.newest] = step.exchange
+                    delta.exchange, is_answered = delta.exchange + 1, False
+                    self.exchange[delta.newest] = delta.exchange
             is_answered |= block.role == "assistant"
-            self.exchange.setdefault(step.newest, step.exchange)
+            self.exchange.setdefault(delta.newest, delta.exchange)
 
     def _place(self, turn: Turn, new: list[int]) -> None:
         """Places the new blocks that the application put ahead of older ones."""
@@ -188,7 +191,7 @@ class Layout(Units):
                 return at
         return None
 
-    def _lane(self, turn: Turn, parent: Step | None) -> int:
+    def _lane(self, turn: Turn, parent: TurnDelta | None) -> int:
         if parent and self._lane_ends[parent.lane] == turn.continues:
             self._lane_ends[parent.lane] = turn.number
             return parent.lane

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ctxreplay.model import FIXED_KINDS, Compaction, Kind, Session, Usage
-from ctxreplay.readers.builder import Context, SessionBuilder
+from ctxreplay.readers.builder import RunningPrompt, SessionBuilder
 from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.text.json_values import (
     Object,
@@ -218,18 +218,18 @@ def _tell(builder: SessionBuilder, events: list[_Event]) -> None:
     opening = builder.held()
     replies = [e for e in events if isinstance(e, Message) and e.role == "assistant"]
     is_billed = any(reply.usage for reply in replies)
-    before_requests: list[Context] = []
+    before_requests: list[RunningPrompt] = []
     unbilled = 0
     for event in events:
         if isinstance(event, _Compacted):
             _compact(builder, event, opening)
         elif isinstance(event, _RolledBack):
             if event.requests and (undone := before_requests[-event.requests :]):
-                builder.context = undone[0]
+                builder.running = undone[0]
                 del before_requests[-event.requests :]
                 builder.notes.append(f"The user undid {counted(len(undone), 'request')}.")
         elif event.role != "assistant":
-            before_requests += [builder.context] * event.holds(Kind.USER)
+            before_requests += [builder.running] * event.holds(Kind.USER)
             builder.say(event)
         else:
             is_turn = bool(event.usage) or not is_billed or event is replies[-1]

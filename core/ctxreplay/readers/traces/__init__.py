@@ -8,6 +8,6 @@
 
 from ctxreplay.readers.traces.envelopes import flatten
 from ctxreplay.readers.traces.otel import read_spans, session_ids
-from ctxreplay.readers.traces.span import Event, Span
+from ctxreplay.readers.traces.span import Span, SpanEvent
 
-__all__ = ["Event", "Span", "flatten", "read_spans", "session_ids"]
+__all__ = ["Span", "SpanEvent", "flatten", "read_spans", "session_ids"]

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from ctxreplay.model import Block, InputError, Kind, Origin, Session, Turn
 from ctxreplay.readers.call_matching import Call, thread
-from ctxreplay.readers.traces.call_tree import Step, Tree
+from ctxreplay.readers.traces.call_tree import CallTree, TraceNode
 from ctxreplay.readers.traces.duplicates import distinct_calls
 from ctxreplay.readers.traces.gaps import content_key, fill_gaps, has_history, restore_call_ids
 from ctxreplay.text.encoding import SURROGATE
@@ -16,27 +16,27 @@ from ctxreplay.wire.message import SYSTEM_ROLES, TOOLS_ROLE, with_tools
 _Item = TypeVar("_Item", Block, Turn, Session)
 
 
-def session_ids(steps: list[Step]) -> dict[str, str]:
+def session_ids(nodes: list[TraceNode]) -> dict[str, str]:
     """For each trace, the conversation that its earliest step names, or else its own id."""
-    ids = {step.trace_id: step.trace_id for step in steps}
-    named = sorted((step for step in steps if step.conversation), key=lambda step: step.order)
-    return ids | {step.trace_id: step.conversation or "" for step in reversed(named)}
+    ids = {node.trace_id: node.trace_id for node in nodes}
+    named = sorted((node for node in nodes if node.conversation), key=lambda node: node.order)
+    return ids | {node.trace_id: node.conversation or "" for node in reversed(named)}
 
 
-def sessions(steps: list[Step]) -> list[Session]:
+def sessions(nodes: list[TraceNode]) -> list[Session]:
     """One for each conversation that has a model call, earliest first."""
-    ids = session_ids(steps)
-    grouped: dict[str, list[Step]] = defaultdict(list)
-    for step in sorted(steps, key=lambda step: step.order):
-        grouped[ids[step.trace_id]].append(step)
-    return [session for id, held in grouped.items() if (session := _session(id, Tree(held)))]
+    ids = session_ids(nodes)
+    grouped: dict[str, list[TraceNode]] = defaultdict(list)
+    for node in sorted(nodes, key=lambda node: node.order):
+        grouped[ids[node.trace_id]].append(node)
+    return [session for id, held in grouped.items() if (session := _session(id, CallTree(held)))]
 
 
-def file_sessions(steps: list[Step], notes: list[str]) -> list[Session]:
+def file_sessions(nodes: list[TraceNode], notes: list[str]) -> list[Session]:
     """The sessions of a whole file, which should have some."""
-    found = sessions(steps)
+    found = sessions(nodes)
     if not found:
-        raise InputError(f"its trace has {counted(len(steps), 'span')}, but no model call")
+        raise InputError(f"its trace has {counted(len(nodes), 'span')}, but no model call")
     empty = [session for session in found if not session.blocks]
     if len(empty) == len(found):
         raise InputError(
@@ -51,29 +51,29 @@ def file_sessions(steps: list[Step], notes: list[str]) -> list[Session]:
     return found
 
 
-def _session(id: str, tree: Tree) -> Session | None:
-    tool_runs = [step for step in tree.steps if step.role == "tool" and step.reply.parts]
-    steps: list[Step] = []
+def _session(id: str, tree: CallTree) -> Session | None:
+    tool_runs = [node for node in tree.nodes if node.role == "tool" and node.reply.parts]
+    nodes: list[TraceNode] = []
     asked: dict[str, tuple[Kind, str]] = {}
-    for step in distinct_calls(tree):
-        step.agent = step.agent or next((s.agent for s in tree.above(step) if s.agent), None)
-        restore_call_ids(step, asked)
-        asked |= {part.call_id: content_key(part) for part in step.reply.parts if part.call_id}
-        fill_gaps(step, steps, tool_runs)
-        _add_agents_instructions(step, tree.owner(step))
-        steps.append(step)
-    if not steps:
+    for node in distinct_calls(tree):
+        node.agent = node.agent or next((s.agent for s in tree.above(node) if s.agent), None)
+        restore_call_ids(node, asked)
+        asked |= {part.call_id: content_key(part) for part in node.reply.parts if part.call_id}
+        fill_gaps(node, nodes, tool_runs)
+        _add_agents_instructions(node, tree.owner(node))
+        nodes.append(node)
+    if not nodes:
         return None
-    (conversation,) = thread([_call(step, id) for step in steps])
+    (conversation,) = thread([_call(node, id) for node in nodes])
     builder = conversation.builder
-    builder.notes += dict.fromkeys(note for step in steps for note in step.notes)
-    builder.notes += _notes(steps, tool_runs)
-    user_id = next((step.user_id for step in tree.steps if step.user_id), None)
-    tags = tuple(dict.fromkeys(tag for step in tree.steps for tag in step.tags))
+    builder.notes += dict.fromkeys(note for node in nodes for note in node.notes)
+    builder.notes += _notes(nodes, tool_runs)
+    user_id = next((node.user_id for node in tree.nodes if node.user_id), None)
+    tags = tuple(dict.fromkeys(tag for node in tree.nodes for tag in node.tags))
     return _mended(builder.build(id, user_id=user_id, tags=tags))
 
 
-def _add_agents_instructions(call: Step, agent: Step | None) -> None:
+def _add_agents_instructions(call: TraceNode, agent: TraceNode | None) -> None:
     """Some frameworks record the system prompt once, on the agent."""
     if agent is None or agent.role != "agent" or not has_history(call):
         return
@@ -82,16 +82,16 @@ def _add_agents_instructions(call: Step, agent: Step | None) -> None:
         call.prompt, call.origin = system + call.prompt, Origin.REBUILT
 
 
-def _call(step: Step, conversation: str) -> Call:
-    prompt = [replace(m, time=step.start) for m in with_tools(step.prompt, step.tools)]
+def _call(node: TraceNode, conversation: str) -> Call:
+    prompt = [replace(m, time=node.start) for m in with_tools(node.prompt, node.tools)]
     for message in prompt:
         if message.role == TOOLS_ROLE:
-            message.source = step.reply.source
-    reply = replace(step.reply, time=step.start)
-    return Call(prompt, reply, conversation, step.agent, step.incomplete, origin=step.origin)
+            message.source = node.reply.source
+    reply = replace(node.reply, time=node.start)
+    return Call(prompt, reply, conversation, node.agent, node.incomplete, origin=node.origin)
 
 
-def _notes(calls: list[Step], tool_runs: list[Step]) -> list[str]:
+def _notes(calls: list[TraceNode], tool_runs: list[TraceNode]) -> list[str]:
     rebuilt = [n for n, c in enumerate(calls, 1) if c.origin is Origin.REBUILT and not c.incomplete]
     partial = [n for n, call in enumerate(calls, 1) if call.incomplete]
     silent = [n for n, call in enumerate(calls, 1) if not call.reply.parts]

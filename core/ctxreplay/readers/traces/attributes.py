@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ctxreplay.readers.traces.call_tree import Role, Step
+from ctxreplay.readers.traces.call_tree import Role, TraceNode
 from ctxreplay.readers.traces.payloads import read_history
 from ctxreplay.readers.traces.span import Span
 from ctxreplay.text.json_values import Object
@@ -18,9 +18,9 @@ _CONVERSATION_KEYS = (
 _USER_KEYS = ("user.id", "enduser.id", "traceloop.association.properties.user_id")
 
 
-def new_step(span: Span, role: Role) -> Step:
+def new_node(span: Span, role: Role) -> TraceNode:
     logged = [event.time for event in span.events if event.time]
-    return Step(
+    return TraceNode(
         span.trace_id,
         span.id,
         span.parent_id,
@@ -44,14 +44,14 @@ def is_at_limit(span: Span) -> bool:
 
 
 def add_indexed(
-    step: Step, span: Span, items: dict[int, Object], read: Callable[[Object], Object]
+    node: TraceNode, span: Span, items: dict[int, Object], read: Callable[[Object], Object]
 ) -> None:
     """Gives the step the prompt that is spread over an attribute for each field of each message."""
     messages = [read(item) for item in items.values()]
     said = [bool(m.get("content") or m.get("tool_calls")) for m in messages]
     has_gaps = list(items) != list(range(len(items))) or not all(m.get("role") for m in messages)
-    step.incomplete = is_at_limit(span) or has_gaps
-    whole = [m for m, says in zip(messages, said, strict=True) if says or not step.incomplete]
+    node.incomplete = is_at_limit(span) or has_gaps
+    whole = [m for m, says in zip(messages, said, strict=True) if says or not node.incomplete]
     # AWS leaves the roles on the span and moves the content to its logs.
     if any(said):
-        step.prompt = read_history([m for m in whole if m.get("role")], place(span), step.notes)
+        node.prompt = read_history([m for m in whole if m.get("role")], place(span), node.notes)

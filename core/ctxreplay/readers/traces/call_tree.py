@@ -14,7 +14,7 @@ _MAX_DEPTH = 500
 
 
 @dataclass(slots=True, eq=False)
-class Step:
+class TraceNode:
     trace_id: str
     id: str
     parent_id: str | None
@@ -43,21 +43,21 @@ class Step:
         return self.start or _NEVER, self.end or _NEVER, f"{len(self.prompt):09}{self.id}"
 
 
-class Tree:
-    def __init__(self, steps: list[Step]) -> None:
-        self.steps = sorted(steps, key=lambda step: step.order)
-        self._by_id = {(step.trace_id, step.id): step for step in steps}
+class CallTree:
+    def __init__(self, nodes: list[TraceNode]) -> None:
+        self.nodes = sorted(nodes, key=lambda node: node.order)
+        self._by_id = {(node.trace_id, node.id): node for node in nodes}
 
-    def above(self, step: Step) -> Iterator[Step]:
+    def above(self, node: TraceNode) -> Iterator[TraceNode]:
         """Its ancestors, nearest first, as far as a missing parent or a cycle."""
-        seen = {step}
+        seen = {node}
         while len(seen) < _MAX_DEPTH:
-            parent = self._by_id.get((step.trace_id, step.parent_id or ""))
+            parent = self._by_id.get((node.trace_id, node.parent_id or ""))
             if parent is None or parent in seen:
                 return
-            seen.add(step := parent)
-            yield step
+            seen.add(node := parent)
+            yield node
 
-    def owner(self, step: Step) -> Step | None:
+    def owner(self, node: TraceNode) -> TraceNode | None:
         """The nearest ancestor that is a model call, a tool run or an agent."""
-        return next((above for above in self.above(step) if above.role != "other"), None)
+        return next((above for above in self.above(node) if above.role != "other"), None)

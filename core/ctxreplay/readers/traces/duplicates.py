@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 
-from ctxreplay.readers.traces.call_tree import Step, Tree
+from ctxreplay.readers.traces.call_tree import CallTree, TraceNode
 from ctxreplay.readers.traces.gaps import content_key, has_history
 from ctxreplay.wire.message import Message
 
 
-def distinct_calls(tree: Tree) -> list[Step]:
+def distinct_calls(tree: CallTree) -> list[TraceNode]:
     """The model calls in time order, each with what any of its records holds."""
-    calls = [step for step in tree.steps if step.role == "model"]
-    inside: dict[Step, list[Step]] = defaultdict(list)
+    calls = [node for node in tree.nodes if node.role == "model"]
+    inside: dict[TraceNode, list[TraceNode]] = defaultdict(list)
     kept = set(calls)
     for call in sorted(calls, key=lambda call: -len(list(tree.above(call)))):
         inner = inside[call]
@@ -27,10 +27,10 @@ def distinct_calls(tree: Tree) -> list[Step]:
     return _without_siblings([call for call in calls if call in kept])
 
 
-def _without_siblings(calls: list[Step]) -> list[Step]:
+def _without_siblings(calls: list[TraceNode]) -> list[TraceNode]:
     """Two instrumentations that know nothing of each other record a call side by side."""
-    distinct: list[Step] = []
-    running: dict[str, list[Step]] = defaultdict(list)
+    distinct: list[TraceNode] = []
+    running: dict[str, list[TraceNode]] = defaultdict(list)
     for call in calls:
         others = running[call.trace_id]
         others[:] = [o for o in others if o.end and call.start and call.start < o.end]
@@ -42,7 +42,7 @@ def _without_siblings(calls: list[Step]) -> list[Step]:
     return distinct
 
 
-def _is_sibling(one: Step, other: Step) -> bool:
+def _is_sibling(one: TraceNode, other: TraceNode) -> bool:
     """Parallel samples can agree in all but their ids, and mock servers repeat one id."""
     ids, bills, replies = _agreement(one, other)
     if False in (ids, bills, replies):
@@ -50,12 +50,12 @@ def _is_sibling(one: Step, other: Step) -> bool:
     return bool(ids or (bills and replies and one.name != other.name))
 
 
-def _is_proven(outer: Step, inner: Step) -> bool:
+def _is_proven(outer: TraceNode, inner: TraceNode) -> bool:
     ids, bills, _ = _agreement(outer, inner)
     return bool(ids or bills)
 
 
-def _is_apart(outer: Step, inner: Step) -> bool:
+def _is_apart(outer: TraceNode, inner: TraceNode) -> bool:
     """A wrapper's usage can be wrong, or the sum of its calls, so that alone shows nothing."""
     ids, bills, replies = _agreement(outer, inner)
     if ids is False or (outer.end and inner.start and inner.start > outer.end):
@@ -64,7 +64,7 @@ def _is_apart(outer: Step, inner: Step) -> bool:
     return bills is replies is False and bool(asked and sent) and not {*asked} <= {*sent}
 
 
-def _agreement(one: Step, other: Step) -> list[bool | None]:
+def _agreement(one: TraceNode, other: TraceNode) -> list[bool | None]:
     """Whether their response ids, bills and replies agree; None where either lacks it."""
     facts = [
         (r.response_id, r.usage and (r.usage.prompt_tokens, r.usage.output_tokens), _content([r]))
@@ -77,7 +77,7 @@ def _content(messages: list[Message]) -> list[object]:
     return [content_key(part) for message in messages for part in message.parts if part.text]
 
 
-def _fill(call: Step, twin: Step) -> None:
+def _fill(call: TraceNode, twin: TraceNode) -> None:
     """The record nearest the wire is believed, and the other gives what it lacks."""
     if has_history(twin) and (not has_history(call) or call.incomplete > twin.incomplete):
         call.prompt, call.incomplete = twin.prompt, twin.incomplete

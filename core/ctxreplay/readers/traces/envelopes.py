@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from ctxreplay.readers.traces.span import Event, Span
+from ctxreplay.readers.traces.span import Span, SpanEvent
 from ctxreplay.text.json_values import (
     Object,
     as_count,
@@ -98,12 +98,12 @@ def _span(raw: Object) -> Span | None:
     )
 
 
-def _event(raw: Object) -> Event:
+def _event(raw: Object) -> SpanEvent:
     fields = _attributes(first(raw, "attributes", "fields"))
     name = first(raw, "eventName", "event_name", "name") or first(fields, "event.name", "event")
     time = _time(raw, "timeUnixNano", "time_unix_nano", "timestamp", "time", "observedTimeUnixNano")
     body = as_object(unpacked(_plain(raw.get("body"))))
-    return Event(as_name(name) or "", time, fields | body)
+    return SpanEvent(as_name(name) or "", time, fields | body)
 
 
 def _time(raw: Object, *keys: str) -> datetime | None:

@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from itertools import islice, takewhile
 
 from ctxreplay.model import Kind, Origin
-from ctxreplay.readers.traces.call_tree import Step
+from ctxreplay.readers.traces.call_tree import TraceNode
 from ctxreplay.text.json_values import unpacked
 from ctxreplay.wire.message import SYSTEM_ROLES, Message, Part
 
@@ -23,11 +23,11 @@ def content_key(part: Part) -> tuple[Kind, str]:
     return part.kind, part.text.strip()
 
 
-def has_history(call: Step) -> bool:
+def has_history(call: TraceNode) -> bool:
     return any(message.role not in SYSTEM_ROLES for message in call.prompt)
 
 
-def fill_gaps(call: Step, earlier: list[Step], tool_runs: list[Step]) -> None:
+def fill_gaps(call: TraceNode, earlier: list[TraceNode], tool_runs: list[TraceNode]) -> None:
     """Completes a call's prompt. `earlier` are its session's calls, already completed."""
     history = [message for message in call.prompt if message.role not in SYSTEM_ROLES]
     answers = history[0].parts[0] if history else None
@@ -56,7 +56,7 @@ def fill_gaps(call: Step, earlier: list[Step], tool_runs: list[Step]) -> None:
     call.origin, call.incomplete = Origin.REBUILT, before.incomplete or not is_whole
 
 
-def restore_call_ids(call: Step, asked: dict[str, tuple[Kind, str]]) -> None:
+def restore_call_ids(call: TraceNode, asked: dict[str, tuple[Kind, str]]) -> None:
     """A Responses item has two ids, and some traces give a call in the history the wrong one.
 
     `asked` holds the calls of earlier replies, by id.
@@ -75,11 +75,11 @@ def restore_call_ids(call: Step, asked: dict[str, tuple[Kind, str]]) -> None:
                     message.parts[at] = part._replace(call_id=id)
 
 
-def _system(call: Step) -> list[Message]:
+def _system(call: TraceNode) -> list[Message]:
     return [message for message in call.prompt if message.role in SYSTEM_ROLES]
 
 
-def _continued(call: Step, earlier: list[Step], answers: Part | None) -> Step | None:
+def _continued(call: TraceNode, earlier: list[TraceNode], answers: Part | None) -> TraceNode | None:
     if call.follows:
         return next((c for c in reversed(earlier) if c.reply.response_id == call.follows), None)
     own = [c for c in earlier if call.agent in (None, c.agent)]
@@ -120,7 +120,9 @@ def _is_for(result: Part, call: Part) -> bool:
     return result.tool in (None, call.tool)
 
 
-def _results(before: Step, new: list[Message], call: Step, tool_runs: list[Step]) -> list[Message]:
+def _results(
+    before: TraceNode, new: list[Message], call: TraceNode, tool_runs: list[TraceNode]
+) -> list[Message]:
     """The output of the tools that the call before asked for, where the prompt lacks it."""
     sent = [part for message in new for part in message.parts if part.kind is Kind.TOOL_RESULT]
     runs = [run for run in tool_runs if before.order[0] <= run.order[0] <= call.order[0]]

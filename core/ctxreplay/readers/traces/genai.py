@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from ctxreplay.model import Usage
 from ctxreplay.readers.traces import payloads
-from ctxreplay.readers.traces.attributes import add_indexed, is_at_limit, new_step, place
-from ctxreplay.readers.traces.call_tree import Role, Step
-from ctxreplay.readers.traces.span import Event, Span, indexed, nested
+from ctxreplay.readers.traces.attributes import add_indexed, is_at_limit, new_node, place
+from ctxreplay.readers.traces.call_tree import Role, TraceNode
+from ctxreplay.readers.traces.span import Span, SpanEvent, indexed, nested
 from ctxreplay.text.json_values import (
     Object,
     as_count,
@@ -48,21 +48,21 @@ def speaks(span: Span) -> bool:
     return any(name.startswith(("gen_ai.", "ai.")) for name in names)
 
 
-def read_step(span: Span) -> Step:
+def read_node(span: Span) -> TraceNode:
     span = content_attributes(span)
-    step = new_step(span, _role(span))
-    if step.role == "tool":
+    node = new_node(span, _role(span))
+    if node.role == "tool":
         output = span.value(*_RESULTS)
         if output is None:
             output = dig(event_reply(span), "content")
         id = span.text("gen_ai.tool.call.id", "ai.toolCall.id")
         name = span.text("gen_ai.tool.name", "ai.toolCall.name", "traceloop.entity.name")
-        payloads.add_result(step, output, id, name, place(span))
-    elif step.role != "other":
-        _add_prompt(step, span)
-    if step.role == "model":
-        _add_reply(step, span)
-    return step
+        payloads.add_result(node, output, id, name, place(span))
+    elif node.role != "other":
+        _add_prompt(node, span)
+    if node.role == "model":
+        _add_reply(node, span)
+    return node
 
 
 def _role(span: Span) -> Role:
@@ -82,21 +82,21 @@ def _role(span: Span) -> Role:
     return "model" if has_model and usage and usage.output_tokens else "other"
 
 
-def _add_prompt(step: Step, span: Span) -> None:
+def _add_prompt(node: TraceNode, span: Span) -> None:
     source, older = place(span), span.value("gen_ai.prompt")
     if whole := span.value(*_INPUTS) or event_prompt(span):
-        payloads.add_request(step, whole, source)
+        payloads.add_request(node, whole, source)
     elif isinstance(older, dict):
-        add_indexed(step, span, indexed(older), _message)
+        add_indexed(node, span, indexed(older), _message)
     else:
-        step.incomplete = is_at_limit(span) and not older
-        payloads.add_request(step, older, source)
-    payloads.add_system(step, span.value("gen_ai.system_instructions", "system_prompt"), source)
-    step.tools = read_tools(span) or step.tools
-    step.follows = span.text("gen_ai.request.previous_response.id") or step.follows
+        node.incomplete = is_at_limit(span) and not older
+        payloads.add_request(node, older, source)
+    payloads.add_system(node, span.value("gen_ai.system_instructions", "system_prompt"), source)
+    node.tools = read_tools(span) or node.tools
+    node.follows = span.text("gen_ai.request.previous_response.id") or node.follows
 
 
-def _add_reply(step: Step, span: Span) -> None:
+def _add_reply(node: TraceNode, span: Span) -> None:
     output = next(filter(None, map(span.attributes.get, _OUTPUTS)), None) or event_reply(span)
     older = span.value("gen_ai.completion")
     if not output and isinstance(older, dict):
@@ -104,8 +104,8 @@ def _add_reply(step: Step, span: Span) -> None:
         output = [{"role": "assistant"} | m for m in said if m.get("content") or m["tool_calls"]]
     elif not output:
         output = older or _vercel_reply(span)
-    payloads.add_reply(step, output, place(span))
-    reply = step.reply
+    payloads.add_reply(node, output, place(span))
+    reply = node.reply
     model = span.text("gen_ai.response.model", "gen_ai.request.model", "ai.model.id")
     reply.model = model or reply.model
     reply.response_id = span.text("gen_ai.response.id", "ai.response.id") or reply.response_id
@@ -186,18 +186,18 @@ def event_reply(span: Span) -> Object | None:
     return None
 
 
-def _events(span: Span) -> list[Event]:
+def _events(span: Span) -> list[SpanEvent]:
     """In time order. One with no time stays after the one before it."""
     # Logfire keeps them in an attribute.
     listed = objects(unpacked(span.attributes.get("events")))
-    events = [*span.events, *(Event(str(raw.get("event.name")), None, raw) for raw in listed)]
+    events = [*span.events, *(SpanEvent(str(raw.get("event.name")), None, raw) for raw in listed)]
     seconds = [0.0]
     for event in events:
         seconds.append(event.time.timestamp() if event.time else seconds[-1])
     return [event for _, event in sorted(enumerate(events, 1), key=lambda e: seconds[e[0]])]
 
 
-def _fields(event: Event) -> Object:
+def _fields(event: SpanEvent) -> Object:
     """Azure's SDK puts the body in one attribute."""
     return nested(event.fields) | as_object(unpacked(event.fields.get("gen_ai.event.content")))
 

@@ -7,7 +7,7 @@ from pydantic.alias_generators import to_snake
 from ctxreplay.model import Session, Usage
 from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.readers.traces import assembly, genai, openinference, payloads
-from ctxreplay.readers.traces.call_tree import Role, Step
+from ctxreplay.readers.traces.call_tree import Role, TraceNode
 from ctxreplay.readers.traces.span import Span
 from ctxreplay.text.json_values import (
     Object,
@@ -43,8 +43,8 @@ def _snake(raw: Object) -> Object:
     return {key if key.islower() else to_snake(key): value for key, value in raw.items()}
 
 
-def _step(raw: Object, trace: Object, number: int) -> Step:
-    step = Step(
+def _node(raw: Object, trace: Object, number: int) -> TraceNode:
+    node = TraceNode(
         as_name(raw.get("trace_id")) or as_name(trace.get("id")) or "trace",
         as_name(raw.get("id")) or str(number),
         as_name(raw.get("parent_observation_id")),
@@ -56,26 +56,26 @@ def _step(raw: Object, trace: Object, number: int) -> Step:
         user_id=as_name(trace.get("user_id") or raw.get("user_id")),
         tags=_tags(trace),
     )
-    source, metadata = f"observation {step.id}", as_object(unpacked(raw.get("metadata")))
+    source, metadata = f"observation {node.id}", as_object(unpacked(raw.get("metadata")))
     # What came in through OpenTelemetry keeps its attributes here.
-    span = Span(step.trace_id, step.id, attributes=as_object(unpacked(metadata.get("attributes"))))
-    if step.role == "tool":
+    span = Span(node.trace_id, node.id, attributes=as_object(unpacked(metadata.get("attributes"))))
+    if node.role == "tool":
         id, name = span.text("gen_ai.tool.call.id"), span.text("gen_ai.tool.name")
-        payloads.add_result(step, raw.get("output"), id, name, source)
-    elif step.role != "other":
-        payloads.add_request(step, raw.get("input"), source)
-        payloads.add_system(step, span.value("gen_ai.system_instructions"), source)
-    if step.role == "agent":
-        step.agent = span.text("gen_ai.agent.name") or step.name or None
-    if step.role == "model":
-        step.tools = step.tools or genai.read_tools(span) or openinference.read_tools(span)
-        step.tools = step.tools or payloads.any_tools(metadata.get("tools"))
-        payloads.add_reply(step, raw.get("output"), source)
-        reply = step.reply
+        payloads.add_result(node, raw.get("output"), id, name, source)
+    elif node.role != "other":
+        payloads.add_request(node, raw.get("input"), source)
+        payloads.add_system(node, span.value("gen_ai.system_instructions"), source)
+    if node.role == "agent":
+        node.agent = span.text("gen_ai.agent.name") or node.name or None
+    if node.role == "model":
+        node.tools = node.tools or genai.read_tools(span) or openinference.read_tools(span)
+        node.tools = node.tools or payloads.any_tools(metadata.get("tools"))
+        payloads.add_reply(node, raw.get("output"), source)
+        reply = node.reply
         reply.model = as_name(first(raw, "model", "provided_model_name")) or reply.model
         reply.usage = _usage(raw) or reply.usage
         reply.response_id = span.text("gen_ai.response.id") or reply.response_id
-    return step
+    return node
 
 
 def _tags(trace: Object) -> tuple[str, ...]:
@@ -121,8 +121,8 @@ def _read(log: LogFile) -> list[Session]:
     if unknown := [raw["type"] for raw, _ in found if raw["type"] not in _TYPES]:
         skipped = counted(len(unknown), "observation")
         log.notes.append(f"Skipped {skipped} of an unknown type, the first {unknown[0]!r}.")
-    steps = (_step(raw, trace, n) for n, (raw, trace) in enumerate(found, 1))
-    return assembly.file_sessions(list({(s.trace_id, s.id): s for s in steps}.values()), log.notes)
+    nodes = (_node(raw, trace, n) for n, (raw, trace) in enumerate(found, 1))
+    return assembly.file_sessions(list({(s.trace_id, s.id): s for s in nodes}.values()), log.notes)
 
 
 def _matches(log: LogFile) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ctxreplay.model import Session
 from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.readers.traces import assembly, payloads
-from ctxreplay.readers.traces.call_tree import Role, Step
+from ctxreplay.readers.traces.call_tree import Role, TraceNode
 from ctxreplay.text.json_values import Object, as_name, as_object, dig, first, objects
 from ctxreplay.text.phrases import counted
 from ctxreplay.text.times import as_time
@@ -47,9 +47,9 @@ def _path(run: Object) -> list[str]:
     return [step[-_UUID_CHARS:] for step in order.split(".")] if order else []
 
 
-def _step(id: str, run: Object, runs: dict[str, Object]) -> Step:
+def _node(id: str, run: Object, runs: dict[str, Object]) -> TraceNode:
     metadata = as_object(dig(run, "extra", "metadata")) or as_object(run.get("metadata"))
-    step = Step(
+    node = TraceNode(
         _trace_id(id, runs),
         id,
         as_name(run.get("parent_run_id")) or dig(_path(run), -2),
@@ -63,21 +63,21 @@ def _step(id: str, run: Object, runs: dict[str, Object]) -> Step:
         agent=as_name(metadata.get("lc_agent_name")),
     )
     source, outputs = f"run {id}", run.get("outputs")
-    if step.role == "tool":
+    if node.role == "tool":
         output = as_object(outputs).get("output", outputs)
-        payloads.add_result(step, output, dig(run, "extra", "tool_call_id"), None, source)
-    elif step.role == "model":
+        payloads.add_result(node, output, dig(run, "extra", "tool_call_id"), None, source)
+    elif node.role == "model":
         settings = as_object(dig(run, "extra", "invocation_params"))
-        step.tools = payloads.any_tools(first(settings, "tools", "functions"))
-        payloads.add_request(step, run.get("inputs"), source)
-        payloads.add_reply(step, outputs, source)
-        reply = step.reply
+        node.tools = payloads.any_tools(first(settings, "tools", "functions"))
+        payloads.add_request(node, run.get("inputs"), source)
+        payloads.add_reply(node, outputs, source)
+        reply = node.reply
         model = metadata.get("ls_model_name") or dig(run, "inputs", "model")
         reply.model = reply.model or as_name(model or first(settings, "model", "model_name"))
         sent, written = count(run, "prompt_tokens"), count(run, "completion_tokens")
         totals = billed(sent=sent, read=0, written=0, output=written)
         reply.usage = reply.usage or langchain_usage(metadata) or totals
-    return step
+    return node
 
 
 def _trace_id(id: str, runs: dict[str, Object]) -> str:
@@ -96,7 +96,7 @@ def _trace_id(id: str, runs: dict[str, Object]) -> str:
 @payloads.refusing_deep_json()
 def _read(log: LogFile) -> list[Session]:
     runs = _runs(log)
-    return assembly.file_sessions([_step(id, run, runs) for id, run in runs.items()], log.notes)
+    return assembly.file_sessions([_node(id, run, runs) for id, run in runs.items()], log.notes)
 
 
 def _matches(log: LogFile) -> bool:

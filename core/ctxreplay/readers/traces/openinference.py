@@ -1,8 +1,8 @@
 """The OpenInference vocabulary, which Phoenix and Arize use."""
 
 from ctxreplay.readers.traces import genai, payloads
-from ctxreplay.readers.traces.attributes import add_indexed, new_step, place
-from ctxreplay.readers.traces.call_tree import Role, Step
+from ctxreplay.readers.traces.attributes import add_indexed, new_node, place
+from ctxreplay.readers.traces.call_tree import Role, TraceNode
 from ctxreplay.readers.traces.span import Span, indexed
 from ctxreplay.text.json_values import Object, as_object, dig, unpacked
 from ctxreplay.wire.message import Part
@@ -21,30 +21,30 @@ def _kind(span: Span) -> str:
     return (span.text("openinference.span.kind") or "").upper()
 
 
-def read_step(span: Span) -> Step:
+def read_node(span: Span) -> TraceNode:
     # The attribute limit can take the kind itself.
-    step = new_step(span, _ROLES.get(_kind(span), "other") if _kind(span) in _KINDS else "model")
-    if step.role == "agent":
-        step.agent = step.agent or span.text("graph.node.id") or span.name
-    elif step.role == "tool":
+    node = new_node(span, _ROLES.get(_kind(span), "other") if _kind(span) in _KINDS else "model")
+    if node.role == "agent":
+        node.agent = node.agent or span.text("graph.node.id") or span.name
+    elif node.role == "tool":
         id, name = span.text("tool.id", "tool_call.id"), span.text("tool.name")
-        payloads.add_result(step, span.value("output.value"), id, name, place(span))
-    elif step.role == "model":
-        _add_prompt(step, span)
-        _add_reply(step, span)
-    return step
+        payloads.add_result(node, span.value("output.value"), id, name, place(span))
+    elif node.role == "model":
+        _add_prompt(node, span)
+        _add_reply(node, span)
+    return node
 
 
-def _add_prompt(step: Step, span: Span) -> None:
+def _add_prompt(node: TraceNode, span: Span) -> None:
     """`input.value` can be a Python repr, so it serves only where the indexed keys fall short."""
-    add_indexed(step, span, indexed(span.value("llm.input_messages")), _message)
-    if step.incomplete or not step.prompt:
-        whole, held = new_step(span, "model"), span.value("input.value", "llm.prompts")
-        if not step.prompt or not isinstance(unpacked(held), str):
+    add_indexed(node, span, indexed(span.value("llm.input_messages")), _message)
+    if node.incomplete or not node.prompt:
+        whole, held = new_node(span, "model"), span.value("input.value", "llm.prompts")
+        if not node.prompt or not isinstance(unpacked(held), str):
             payloads.add_request(whole, held, place(span))
-        if whole.prompt and len(whole.prompt) >= len(step.prompt):
-            step.prompt, step.tools, step.incomplete = whole.prompt, whole.tools, False
-    step.tools = step.tools or read_tools(span)
+        if whole.prompt and len(whole.prompt) >= len(node.prompt):
+            node.prompt, node.tools, node.incomplete = whole.prompt, whole.tools, False
+    node.tools = node.tools or read_tools(span)
 
 
 def read_tools(span: Span) -> list[Part]:
@@ -55,16 +55,16 @@ def read_tools(span: Span) -> list[Part]:
     return payloads.any_tools(listed or settings.get("tools") or settings.get("functions"))
 
 
-def _add_reply(step: Step, span: Span) -> None:
+def _add_reply(node: TraceNode, span: Span) -> None:
     said = [
         {"role": "assistant"} | _message(item)
         for item in indexed(span.value("llm.output_messages")).values()
     ]
-    whole = new_step(span, "model")
+    whole = new_node(span, "model")
     payloads.add_reply(whole, span.value("output.value"), place(span))
-    payloads.add_reply(step, said, place(span))
-    reply = step.reply = step.reply if said else whole.reply
-    step.follows = whole.follows
+    payloads.add_reply(node, said, place(span))
+    reply = node.reply = node.reply if said else whole.reply
+    node.follows = whole.follows
     reply.response_id = whole.reply.response_id or span.text("gen_ai.response.id")
     reply.model = span.text("llm.model_name", "gen_ai.request.model") or whole.reply.model
     counted = billed(

@@ -7,8 +7,8 @@ from functools import partial
 from ctxreplay.model import Session
 from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.readers.traces import assembly, genai, openinference
-from ctxreplay.readers.traces.attributes import new_step
-from ctxreplay.readers.traces.call_tree import Step
+from ctxreplay.readers.traces.attributes import new_node
+from ctxreplay.readers.traces.call_tree import TraceNode
 from ctxreplay.readers.traces.envelopes import flatten
 from ctxreplay.readers.traces.payloads import refusing_deep_json
 from ctxreplay.readers.traces.span import Span, once_each
@@ -23,7 +23,7 @@ def read_spans(spans: Iterable[Span]) -> list[Session]:
     Spans that hold no messages yet give no session.
     """
     spans = once_each(spans)
-    sessions = assembly.sessions([_step(span) for span in spans])
+    sessions = assembly.sessions([_node(span) for span in spans])
     ids = session_ids(spans)
     inferred = {ids[span.trace_id] for span in spans if openinference.speaks(span)}
     return [
@@ -35,16 +35,16 @@ def read_spans(spans: Iterable[Span]) -> list[Session]:
 
 def session_ids(spans: Iterable[Span]) -> dict[str, str]:
     """For each trace, the id of its session: the conversation's, or until one is named its own."""
-    return assembly.session_ids([new_step(span, "other") for span in once_each(spans)])
+    return assembly.session_ids([new_node(span, "other") for span in once_each(spans)])
 
 
-def _step(span: Span) -> Step:
+def _node(span: Span) -> TraceNode:
     if not openinference.speaks(span):
-        return genai.read_step(span) if genai.speaks(span) else new_step(span, "other")
-    step = openinference.read_step(span)
+        return genai.read_node(span) if genai.speaks(span) else new_node(span, "other")
+    node = openinference.read_node(span)
     # A span can have its kind in one vocabulary and its content in the other.
-    is_bare = step.role == "model" and not step.prompt and genai.speaks(span)
-    return other if is_bare and (other := genai.read_step(span)).prompt else step
+    is_bare = node.role == "model" and not node.prompt and genai.speaks(span)
+    return other if is_bare and (other := genai.read_node(span)).prompt else node
 
 
 def _spans(log: LogFile, notes: list[str]) -> list[Span]:
@@ -66,8 +66,8 @@ def _matches(name: str, log: LogFile) -> bool:
 
 @refusing_deep_json()
 def _read(log: LogFile) -> list[Session]:
-    steps = [_step(span) for span in once_each(_spans(log, log.notes))]
-    return assembly.file_sessions(steps, log.notes)
+    nodes = [_node(span) for span in once_each(_spans(log, log.notes))]
+    return assembly.file_sessions(nodes, log.notes)
 
 
 READERS = tuple(Reader(name, partial(_matches, name), _read) for name in (OPENINFERENCE, GENAI))

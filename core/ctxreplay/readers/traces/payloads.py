@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ctxreplay.model import InputError, Kind
-from ctxreplay.readers.traces.call_tree import Step
+from ctxreplay.readers.traces.call_tree import TraceNode
 from ctxreplay.text.json_values import (
     Object,
     as_list,
@@ -40,34 +40,34 @@ def refusing_deep_json() -> Iterator[None]:
         raise InputError("its JSON is nested too deeply") from None
 
 
-def add_request(step: Step, value: object, source: str) -> None:
+def add_request(node: TraceNode, value: object, source: str) -> None:
     """Gives the step the prompt and tools that a request body, messages or a string hold."""
     held = unpacked(value)
     if isinstance(held, str) and _BROKEN_JSON.match(held):
-        step.incomplete = True
+        node.incomplete = True
         return
     body = as_object(held)
     body = as_object(body.get("config")) | as_object(body.get("kwargs")) | body
     if "role" not in body and body.keys() & _HISTORY_KEYS:
         held = first(body, *_HISTORY_KEYS)
-    step.prompt = read_history(held, source, step.notes)
-    add_system(step, first(body, *_SYSTEM_KEYS), source)
+    node.prompt = read_history(held, source, node.notes)
+    add_system(node, first(body, *_SYSTEM_KEYS), source)
     # Langfuse's LangChain handler appends the definitions to the messages.
     appended = [raw["content"] for raw in objects(held) if _is_definition(raw)]
-    step.tools = step.tools or any_tools(
+    node.tools = node.tools or any_tools(
         first(body, "tools", "functions", "toolConfig") or appended
     )
-    step.follows = step.follows or as_name(body.get("previous_response_id"))
+    node.follows = node.follows or as_name(body.get("previous_response_id"))
 
 
-def add_system(step: Step, value: object, source: str) -> None:
+def add_system(node: TraceNode, value: object, source: str) -> None:
     """Puts instructions that were recorded apart before the prompt, unless it has them too."""
     held = unpacked(value)
     content = dig(held, "parts") or (held if objects(held) or as_list(value) else value)
     system = read_any({"role": "system", "content": content}, source) if content else None
-    texts = {part.text for message in step.prompt[:2] for part in message.parts}
+    texts = {part.text for message in node.prompt[:2] for part in message.parts}
     if system and not texts >= {part.text for part in system.parts}:
-        step.prompt.insert(0, system)
+        node.prompt.insert(0, system)
 
 
 def read_history(value: object, source: str, notes: list[str]) -> list[Message]:
@@ -125,7 +125,7 @@ def _is_definition(raw: object) -> bool:
     return "function" in tool or ("name" in tool and bool({"parameters", "input_schema"} & {*tool}))
 
 
-def add_reply(step: Step, value: object, source: str) -> None:
+def add_reply(node: TraceNode, value: object, source: str) -> None:
     """Gives the step the reply in a response body, messages or a string, and what else it says."""
     held = unpacked(value)
     body, reply = as_object(held), Message("assistant", source=source)
@@ -137,24 +137,24 @@ def add_reply(step: Step, value: object, source: str) -> None:
     if len(said) > 1 and all(
         any(p.kind is Kind.ASSISTANT and p.text for p in m.parts) for m in said
     ):
-        step.notes.append(f"Read only the first of several choices at {source}.")
+        node.notes.append(f"Read only the first of several choices at {source}.")
         del said[1:]
     if said:
         reply = replace(said[0], role="assistant", parts=[p for m in said for p in m.parts])
     elif isinstance(held, str) and _CUT_MESSAGES.match(held):
-        step.notes.append(f"Left out the reply at {source}: its JSON is cut off.")
+        node.notes.append(f"Left out the reply at {source}: its JSON is cut off.")
     elif value and held and not usage and body.get("object") != "response":
         reply.parts = [Part(Kind.ASSISTANT, as_text(value))]
     reply.usage = langchain_usage(body) or reply.usage or usage
     reply.model = reply.model or as_name(first(body, "model", "modelVersion", "model_version"))
     if body.keys() & {"choices", "output", "stop_reason"}:
         reply.response_id = as_name(body.get("id"))
-    step.reply = reply
+    node.reply = reply
     if body.get("object") == "response":
         # The Responses API repeats the request's settings, and some traces have them only here.
-        add_system(step, body.get("instructions"), source)
-        step.tools = step.tools or any_tools(body.get("tools"))
-        step.follows = step.follows or as_name(body.get("previous_response_id"))
+        add_system(node, body.get("instructions"), source)
+        node.tools = node.tools or any_tools(body.get("tools"))
+        node.follows = node.follows or as_name(body.get("previous_response_id"))
 
 
 def _reply_items(held: object) -> list[Any]:
@@ -200,11 +200,13 @@ def any_tools(value: object) -> list[Part]:
     return tools
 
 
-def add_result(step: Step, value: object, call_id: object, tool: str | None, source: str) -> None:
+def add_result(
+    node: TraceNode, value: object, call_id: object, tool: str | None, source: str
+) -> None:
     """Gives a tool's step its output, which may be wrapped in the message that carried it."""
     held = unpacked(value)
     if message := from_langchain(held):
         value, call_id = message.get("content"), call_id or message.get("tool_call_id")
     if value is not None:
-        parts = result_parts(value, as_name(call_id), tool or step.name)
-        step.reply = Message("tool", parts, source=source)
+        parts = result_parts(value, as_name(call_id), tool or node.name)
+        node.reply = Message("tool", parts, source=source)

@@ -13,7 +13,7 @@ _MAX_KEY_STEPS = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class SpanEvent:
     """A span's event, or a log record that names the span."""
 
     name: str
@@ -32,7 +32,7 @@ class Span:
     start: datetime | None = None
     end: datetime | None = None
     attributes: Object = field(default_factory=dict)
-    events: tuple[Event, ...] = ()
+    events: tuple[SpanEvent, ...] = ()
     dropped_attributes: int = 0
 
     def text(self, *keys: str) -> str | None:
@@ -86,7 +86,7 @@ def once_each(spans: Iterable[Span]) -> list[Span]:
 
 
 def _joined(copies: list[Span]) -> Span:
-    events: dict[tuple[str, int], Event] = {}
+    events: dict[tuple[str, int], SpanEvent] = {}
     for copy in copies:
         # One copy may hold the same message twice, and then the prompt did.
         seen: Counter[str] = Counter()

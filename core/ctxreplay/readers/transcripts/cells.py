@@ -14,14 +14,14 @@ from ctxreplay.readers.logfile import LogFile
 csv.field_size_limit(limits.FILE_BYTES)
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     place: str
     cells: list[str]
     line: str = ""
     """Its first line, as it was written."""
 
 
-def delimited(lines: list[str], delimiter: str, faults: dict[str, None]) -> Iterator[Row]:
+def delimited(lines: list[str], delimiter: str, faults: dict[str, None]) -> Iterator[TableRow]:
     """A stray quotation mark would swallow the rows after it, so its line is read alone."""
     at = count = 0
     while at < len(lines):
@@ -41,19 +41,19 @@ def delimited(lines: list[str], delimiter: str, faults: dict[str, None]) -> Iter
             at += 1
 
 
-def _row(at: int, cells: list[str], line: str) -> Iterator[Row]:
+def _row(at: int, cells: list[str], line: str) -> Iterator[TableRow]:
     if any(stripped := [cell.strip() for cell in cells]):
-        yield Row(f"line {at + 1}", stripped, line)
+        yield TableRow(f"line {at + 1}", stripped, line)
 
 
-def rest_of(row: Row, start: int, delimiter: str) -> str:
+def rest_of(row: TableRow, start: int, delimiter: str) -> str:
     """The cells from `start` on as one text, whose delimiters were not quoted."""
     if '"' in delimiter.join(row.line.split(delimiter)[: start + 1]):
         return f"{delimiter} ".join(row.cells[start:])
     return row.line.split(delimiter, start)[-1].strip()
 
 
-def sheets(log: LogFile) -> list[tuple[str, list[Row]]]:
+def sheets(log: LogFile) -> list[tuple[str, list[TableRow]]]:
     """The sheets that hold anything. Formulas give the values that were saved with them."""
     import openpyxl  # a fifth of a second to import
 
@@ -72,7 +72,7 @@ def sheets(log: LogFile) -> list[tuple[str, list[Row]]]:
                     limits.check(rows, limits.ROWS, "rows")
                     limits.check(count, limits.VALUES, "cells")
                     if any(cells := [_text(value) for value in values]):
-                        held.append(Row(f"{sheet.title} row {number}", cells))
+                        held.append(TableRow(f"{sheet.title} row {number}", cells))
                 found += [(sheet.title, held)] if held else []
     except InputError:
         raise

@@ -89,7 +89,7 @@ def sessions(log: LogFile, conversations: list[Conversation]) -> Iterator[Sessio
     for line in (line for one in conversations for line in one.lines):
         line.speaker = spellings.setdefault(folded(line.speaker), line.speaker)
     met = Counter(name for one in conversations for name in {line.speaker for line in one.lines})
-    regulars, chosen = {name for name, count in met.items() if count > 1}, log.choices.sides
+    regulars, chosen = {name for name, count in met.items() if count > 1}, log.options.sides
     known = {folded(n) for n in (*met, *(n for one in conversations for n in one.passed_over))}
     if missing := [name for name in chosen if name not in known]:
         log.notes.append(

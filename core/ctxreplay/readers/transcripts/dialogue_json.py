@@ -92,7 +92,7 @@ def _matches(log: LogFile) -> bool:
     return (
         json_shapes.holds(log, _is_conversation)
         or _is_dialogue(loose)
-        or any(text.is_transcript(held.split("\n"), log.choices) for held in whole)
+        or any(text.is_transcript(held.split("\n"), log.options) for held in whole)
     )
 
 
@@ -127,7 +127,7 @@ def _nested(log: LogFile) -> rows.Table:
     table = _table(items, places)
     at = columns.by_heading(table.headings).get("conversation")
     is_flat = len({one.place for one in owners}) == 1 and (
-        "conversation" in log.choices.columns
+        "conversation" in log.options.columns
         or (at is not None and len({row[at] for row in table.rows}) > 1)
     )
     table.owners = [] if is_flat else owners

@@ -6,16 +6,16 @@ from datetime import datetime
 from ctxreplay.readers.logfile import LogFile
 from ctxreplay.text.json_values import Object
 
-Test = Callable[[Object], bool]
+_Predicate = Callable[[Object], bool]
 _DEPTH = 2
 _SAMPLED = 25
 
 
-def holds(log: LogFile, test: Test) -> bool:
+def holds(log: LogFile, test: _Predicate) -> bool:
     return any(test(row) or any(_within(row, "", test)) for _, row in log.rows[:_SAMPLED])
 
 
-def conversations(log: LogFile, test: Test) -> list[tuple[str, Object]]:
+def conversations(log: LogFile, test: _Predicate) -> list[tuple[str, Object]]:
     """The objects that pass, with their places. Their neighbours that do not are noted."""
     found, others = [], []
     for place, row in log.rows:
@@ -33,7 +33,9 @@ def inside(place: str, key: str) -> str:
     return f"{place} {key}".strip()
 
 
-def _within(row: Object, place: str, test: Test, depth: int = 1) -> Iterator[tuple[str, Object]]:
+def _within(
+    row: Object, place: str, test: _Predicate, depth: int = 1
+) -> Iterator[tuple[str, Object]]:
     for key, value in row.items():
         where = inside(place, key)
         if isinstance(value, list) and any(

@@ -105,9 +105,9 @@ def _columns(log: LogFile, table: Table) -> columns.Columns:
     understood = Understood() if log.understood.headings else log.understood
     understood.headings, understood.first_rows = headings, table.rows[:5]
     at = columns.by_content(headings, table.rows)
-    at = columns.as_chosen(at, headings, log.choices.columns)
+    at = columns.as_chosen(at, headings, log.options.columns)
     understood.columns = {column: headings[i] for column, i in at.items()}
-    if "text" in at and "text" not in columns.by_heading(headings) | log.choices.columns:
+    if "text" in at and "text" not in columns.by_heading(headings) | log.options.columns:
         log.notes.append(
             f"Guessed that the messages are in {headings[at['text']]!r}. "
             "Use --column to name that and the other columns."
@@ -153,7 +153,7 @@ def _stamp(cells: dict[Column, str]) -> str:
 def _transcripts_in_cells(log: LogFile, table: Table, at: columns.Columns) -> list[Conversation]:
     """A row for each conversation, with its whole transcript in one cell."""
     for i in [at["text"]] if "text" in at else range(len(table.headings)):
-        if any(text.is_transcript(row[i].split("\n"), log.choices) for row in table.rows[:5]):
+        if any(text.is_transcript(row[i].split("\n"), log.options) for row in table.rows[:5]):
             break
     else:
         lacking = "speaker" if "text" in at else "text"

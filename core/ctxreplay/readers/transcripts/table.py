@@ -10,7 +10,7 @@ from ctxreplay.model import InputError, Session
 from ctxreplay.readers import limits
 from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.readers.transcripts import cells, columns, dialogue, rows, text
-from ctxreplay.readers.transcripts.cells import Row
+from ctxreplay.readers.transcripts.cells import TableRow
 from ctxreplay.readers.transcripts.speakers import is_only_side
 
 _DELIMITERS = ",;\t|"
@@ -40,8 +40,8 @@ def _delimiter(log: LogFile) -> str | None:
     return delimiter if is_quoted or not text.READER.matches(log) else None
 
 
-def _known_headings(top: list[Row], log: LogFile) -> int | None:
-    named = {columns.simplified(name) for name in log.choices.columns.values()} - {""}
+def _known_headings(top: list[TableRow], log: LogFile) -> int | None:
+    named = {columns.simplified(name) for name in log.options.columns.values()} - {""}
     for at, row in enumerate(top):
         if columns.is_enough(columns.by_heading(row.cells)):
             return at
@@ -50,18 +50,18 @@ def _known_headings(top: list[Row], log: LogFile) -> int | None:
     return None
 
 
-def _is_regular(top: list[Row], share: float) -> bool:
+def _is_regular(top: list[TableRow], share: float) -> bool:
     return sum(len(row.cells) >= len(top[0].cells) - 1 > 0 for row in top) >= share * len(top)
 
 
-def _first_full_row(top: list[Row]) -> int:
+def _first_full_row(top: list[TableRow]) -> int:
     """Titles fill fewer cells than the rows of the table."""
     filled = [sum(map(bool, row.cells)) for row in top]
     usual = max(Counter(filled).items(), key=lambda item: item[::-1])[0]
     return next(at for at, count in enumerate(filled) if count >= usual)
 
 
-def _is_plain_table(top: list[Row], delimiter: str) -> bool:
+def _is_plain_table(top: list[TableRow], delimiter: str) -> bool:
     if not top or (at := _first_full_row(top)) > 5:
         return False
     first, *rest = top[at:]
@@ -76,13 +76,13 @@ def _is_plain_table(top: list[Row], delimiter: str) -> bool:
     return is_terse and not is_prose and delimiter != "|"
 
 
-def _is_data(row: Row) -> bool:
+def _is_data(row: TableRow) -> bool:
     """A message from a side, and not a row of headings such as "Customer, Agent"."""
     sides = sum(map(is_only_side, row.cells))
     return sides == 1 and not columns.by_heading(row.cells).keys() - {"speaker"}
 
 
-def _table(log: LogFile, held: list[Row], delimiter: str = "") -> rows.Table:
+def _table(log: LogFile, held: list[TableRow], delimiter: str = "") -> rows.Table:
     at = _known_headings(held[:_TOP], log)
     has_headings = at is not None
     if at is None:
@@ -130,7 +130,7 @@ def _workbook(log: LogFile) -> list[dialogue.Conversation]:
         try:
             found += _sheet(log, held)
         except InputError as error:
-            if log.understood.unclear_date and not log.choices.dates:
+            if log.understood.unclear_date and not log.options.dates:
                 raise
             faults[name] = error
     if faults and not found:
@@ -140,10 +140,10 @@ def _workbook(log: LogFile) -> list[dialogue.Conversation]:
     return found
 
 
-def _sheet(log: LogFile, held: list[Row]) -> list[dialogue.Conversation]:
+def _sheet(log: LogFile, held: list[TableRow]) -> list[dialogue.Conversation]:
     if all(len(row.cells) == 1 for row in held):  # a transcript that was pasted into one column
         lines = [row.cells[0] for row in held]
-        if text.is_transcript(lines, log.choices):
+        if text.is_transcript(lines, log.options):
             return text.conversations(log, [("", lines)])[0]
     return rows.conversations(log, _table(log, held))
 

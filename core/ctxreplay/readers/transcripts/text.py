@@ -7,11 +7,11 @@ from datetime import timedelta
 
 from ctxreplay.model import Session
 from ctxreplay.readers.logfile import LogFile, Reader
-from ctxreplay.readers.options import Choices, Side, folded
+from ctxreplay.readers.options import ImportOptions, Side, folded
 from ctxreplay.readers.transcripts import dialogue, speakers, times
 from ctxreplay.readers.transcripts.dialogue import Conversation, Line
 from ctxreplay.readers.transcripts.speaker_labels import DATE
-from ctxreplay.readers.transcripts.text_outline import RULE, Section, outline
+from ctxreplay.readers.transcripts.text_outline import RULE, TextSection, outline
 from ctxreplay.text.phrases import counted
 
 _DATE = re.compile(DATE, re.IGNORECASE)
@@ -26,15 +26,15 @@ _MAX_HEADER_LINES = 40
 _SAMPLE = 2000
 
 
-def is_transcript(lines: Sequence[str], choices: Choices) -> bool:
+def is_transcript(lines: Sequence[str], options: ImportOptions) -> bool:
     """Two sides take turns from near the top. Prose, settings and program logs do not."""
     lines = lines[:_SAMPLE]
-    sections = outline(lines, choices)
+    sections = outline(lines, options)
     turns = {at: label for section in sections for at, label in section.turns.items()}
     names = Counter(folded(label.name) for label in turns.values())
     if not turns or (above := _filled(lines[: min(turns)])) > _MAX_HEADER_LINES:
         return False
-    if names.keys() & choices.sides.keys():
+    if names.keys() & options.sides.keys():
         return True
     said = [label.text or " ".join(lines[at + 1 : at + 3]).strip() for at, label in turns.items()]
     has_sentences = sum(bool(_SENTENCE.search(text[-200:])) for text in said) >= len(said) / 3
@@ -61,7 +61,7 @@ def _filled(lines: Sequence[str]) -> int:
 def conversations(log: LogFile, texts: list[tuple[str, list[str]]]) -> list[list[Conversation]]:
     """Those of each text, given with what its places start with."""
     found = [
-        [_conversation(section, lines, place) for section in outline(lines, log.choices)]
+        [_conversation(section, lines, place) for section in outline(lines, log.options)]
         for place, lines in texts
     ]
     log.skipped(
@@ -79,7 +79,7 @@ def conversations(log: LogFile, texts: list[tuple[str, list[str]]]) -> list[list
 
 
 def _conversation(
-    section: Section, lines: list[str], place: str
+    section: TextSection, lines: list[str], place: str
 ) -> tuple[Conversation, list[times.Stamp]]:
     one = Conversation([], f"{place}line {section.start + 1}", title=section.title)
     first = min(section.turns)
@@ -127,5 +127,5 @@ def _read(log: LogFile) -> Iterator[Session]:
 
 
 READER = Reader(
-    "support-text", lambda log: not log.rows and is_transcript(log.lines, log.choices), _read
+    "support-text", lambda log: not log.rows and is_transcript(log.lines, log.options), _read
 )

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ctxreplay.readers.options import Choices, Side, folded
+from ctxreplay.readers.options import ImportOptions, Side, folded
 from ctxreplay.readers.transcripts.speaker_labels import Label, label_of
 from ctxreplay.readers.transcripts.speakers import (
     is_chatty,
@@ -30,7 +30,7 @@ _MAX_PASSED_OVER = 5
 
 
 @dataclass
-class Section:
+class TextSection:
     start: int
     stop: int
     turns: dict[int, Label]
@@ -41,9 +41,9 @@ class Section:
     passed_over: list[str] = field(default_factory=list)
 
 
-def outline(lines: Sequence[str], choices: Choices) -> list[Section]:
+def outline(lines: Sequence[str], options: ImportOptions) -> list[TextSection]:
     labels = _labels(lines)
-    chosen = choices.sides
+    chosen = options.sides
     names = _speakers(list(labels.values()), chosen)
     is_stamped = _mostly_stamped([label for label in labels.values() if label.name in names])
     turns = {
@@ -56,7 +56,7 @@ def outline(lines: Sequence[str], choices: Choices) -> list[Section]:
     sections = []
     for start, stop in zip(starts, [*starts[1:], len(lines)], strict=True):
         own = {at: labels[at] for at in range(start, stop) if at in labels}
-        section = Section(start, stop, {at: label for at, label in own.items() if at in turns})
+        section = TextSection(start, stop, {at: label for at, label in own.items() if at in turns})
         _split_off_header(section, own, lines)
         if section.turns:
             first = min(section.turns)
@@ -152,7 +152,7 @@ def _starts(lines: Sequence[str], labels: dict[int, Label], turns: dict[int, Lab
     return starts
 
 
-def _split_off_header(section: Section, labels: dict[int, Label], lines: Sequence[str]) -> None:
+def _split_off_header(section: TextSection, labels: dict[int, Label], lines: Sequence[str]) -> None:
     """Fields such as "Agent: Sarah" look like turns, but hold only a name and come first."""
     header: dict[int, Label] = {}
     for at, label in labels.items():

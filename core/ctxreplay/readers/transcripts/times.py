@@ -87,11 +87,11 @@ def _is_day_first(log: LogFile, conversations: Sequence[Sequence[Stamp]]) -> boo
         spans_days |= len(days) > 1
     if len(proofs) == 1 or not (unclear or proofs) or (is_dotted and not proofs):
         settled = next(iter(proofs), True)  # nobody writes the month first with dots
-        return log.choices.dates == "day-first" if log.choices.dates and not proofs else settled
+        return log.options.dates == "day-first" if log.options.dates and not proofs else settled
     place, date = unclear or proofs[True]
     log.understood.unclear_date = date
-    if log.choices.dates:
-        return log.choices.dates == "day-first"
+    if log.options.dates:
+        return log.options.dates == "day-first"
     if proofs:
         both = " but ".join(f"{text} at {where}" for where, text in proofs.values())
         raise InputError(f"its dates are written in two orders: {both}. {_OPTION}")

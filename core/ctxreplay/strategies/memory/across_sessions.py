@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from ctxreplay.engine.context import Context
-from ctxreplay.engine.services import Earlier
+from ctxreplay.engine.services import EarlierSession
 from ctxreplay.engine.strategy import Adding
 
 _DAY_SECONDS = 86_400
@@ -17,10 +17,10 @@ class AcrossSessions(Adding):
         90, gt=0, description="What is older when a session starts is left out."
     )
 
-    def earlier(self, context: Context) -> list[Earlier]:
+    def earlier(self, context: Context) -> list[EarlierSession]:
         """What is still alive of them. It is settled at the first turn."""
         if (self, "earlier") not in context.memo:
-            oldest = (context.step.time or 0) - self.ttl_days * _DAY_SECONDS
+            oldest = (context.delta.time or 0) - self.ttl_days * _DAY_SECONDS
             alive = (
                 one._replace(
                     blocks=[b for b in one.blocks if b.time and b.time.timestamp() >= oldest]
@@ -28,5 +28,5 @@ class AcrossSessions(Adding):
                 for one in (context.services.earlier() if self.across_sessions else ())
             )
             context.memo[self, "earlier"] = [one for one in alive if one.blocks]
-        found: list[Earlier] = context.memo[self, "earlier"]
+        found: list[EarlierSession] = context.memo[self, "earlier"]
         return found

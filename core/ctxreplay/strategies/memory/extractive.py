@@ -23,7 +23,7 @@ _DECIDES = re.compile(
 
 
 @dataclass(frozen=True)
-class Line:
+class SummaryLine:
     heading: str
     text: str
 
@@ -41,7 +41,7 @@ class Line:
 def summarise(
     goal: str,
     earlier: str,
-    new: Sequence[Line],
+    new: Sequence[SummaryLine],
     max_tokens: int,
     count: Callable[[str], int],
 ) -> str:
@@ -59,27 +59,29 @@ def summarise(
     return lead.rstrip()
 
 
-def _parsed(summary: str) -> Iterator[Line]:
+def _parsed(summary: str) -> Iterator[SummaryLine]:
     heading = _FACTS
     for line in map(str.strip, summary.splitlines()):
         if line in (_FACTS, _DECISIONS):
             heading = line
         elif line and not line.startswith(_GOAL):
-            yield Line(heading, line.removeprefix("- "))
+            yield SummaryLine(heading, line.removeprefix("- "))
 
 
-def lines_of(block: Block, values: Sequence[str]) -> Iterator[Line]:
+def lines_of(block: Block, values: Sequence[str]) -> Iterator[SummaryLine]:
     if block.kind is Kind.USER:
         for sentence in sentences(block.text):
             if _says_something(sentence) or any(value in sentence for value in values):
                 speaker = f"({block.speaker}) " if block.speaker else ""
-                yield from (Line(_FACTS, _USER + speaker + part) for part in _quoted(sentence))
+                yield from (
+                    SummaryLine(_FACTS, _USER + speaker + part) for part in _quoted(sentence)
+                )
     elif block.kind is Kind.ASSISTANT and _DECIDES.search(block.text):
         for sentence in islice(filter(_DECIDES.search, sentences(block.text)), 2):
-            yield Line(_DECISIONS, _AGENT + _clipped(sentence, _LINE_CHARS))
+            yield SummaryLine(_DECISIONS, _AGENT + _clipped(sentence, _LINE_CHARS))
     elif block.kind in (Kind.TOOL_RESULT, Kind.DOCUMENT, Kind.SUMMARY) and values:
         phrases = [phrase for _, phrase in islice(labelled(block.text, values), _VALUES_PER_RESULT)]
-        yield Line(_FACTS, f"{block.tool or block.label}: {'; '.join(phrases)}")
+        yield SummaryLine(_FACTS, f"{block.tool or block.label}: {'; '.join(phrases)}")
 
 
 def _says_something(sentence: str) -> bool:

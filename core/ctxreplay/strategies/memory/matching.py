@@ -5,60 +5,58 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ctxreplay.engine.scoring import Moment
+from ctxreplay.engine.scoring import ScoringView
 from ctxreplay.engine.services import Embeddings, Services
 from ctxreplay.model import Block
 from ctxreplay.model.arrays import Positions, Scores
-from ctxreplay.text.bm25 import Index, bm25
+from ctxreplay.text.bm25 import TermIndex, bm25
 
 
-class Shelf(NamedTuple):
+class Corpus(NamedTuple):
     """One session's blocks, ready to be searched."""
 
     session: str | None
     """None for the session that is being replayed."""
     blocks: Sequence[Block]
-    words: Index
+    words: TermIndex
     documents: Positions
     services: Services
 
 
-def own_shelf(moment: Moment) -> Shelf:
+def own_corpus(view: ScoringView) -> Corpus:
     """All that has been said, but for the request, which would match itself best."""
-    index = moment.layout.lexicon.index
-    said = index.documents(moment.step.seen)
-    return Shelf(
-        None, moment.layout.blocks, index, said[said != moment.step.request], moment.services
-    )
+    terms = view.index.lexicon.terms
+    said = terms.documents(view.delta.seen)
+    return Corpus(None, view.index.blocks, terms, said[said != view.delta.request], view.services)
 
 
 def similarities(
-    moment: Moment, shelves: Sequence[Shelf], embeddings: Embeddings, neighbour_weight: float
+    view: ScoringView, corpora: Sequence[Corpus], embeddings: Embeddings, neighbour_weight: float
 ) -> Scores:
     """For each document of each shelf, from 0 for no match to 1 for the best.
 
     An answer often shares no word with the question, while the message beside it does.
     """
-    request = moment.step.request
-    query = [] if request is None else sorted(moment.layout.lexicon.words(request))
-    scores = bm25(query, [(shelf.words, shelf.documents) for shelf in shelves])
+    request = view.delta.request
+    query = [] if request is None else sorted(view.index.lexicon.words(request))
+    scores = bm25(query, [(corpus.words, corpus.documents) for corpus in corpora])
     if not len(scores):
         return scores
-    if embeddings != "off" and (meaning := _meaning(moment, shelves, embeddings)) is not None:
+    if embeddings != "off" and (meaning := _meaning(view, corpora, embeddings)) is not None:
         scores = _standardised(scores) + _standardised(meaning)
-    ends = np.cumsum([len(shelf.documents) for shelf in shelves])[:-1]
+    ends = np.cumsum([len(corpus.documents) for corpus in corpora])[:-1]
     padded = [np.concatenate(([0], part, [0])) for part in np.split(scores, ends)]
     beside = np.concatenate([np.maximum(part[:-2], part[2:]) for part in padded])
     matches: Scores = (scores + neighbour_weight * beside).clip(0)
     return matches / float(matches.max() or 1)
 
 
-def _meaning(moment: Moment, shelves: Sequence[Shelf], source: Embeddings) -> Scores | None:
-    asked = moment.services.embed(source, [moment.request])
+def _meaning(view: ScoringView, corpora: Sequence[Corpus], source: Embeddings) -> Scores | None:
+    asked = view.services.embed(source, [view.request])
     held = [
-        shelf.services.embed(source, [shelf.blocks[at].text for at in shelf.documents.tolist()])
-        for shelf in shelves
-        if len(shelf.documents)
+        corpus.services.embed(source, [corpus.blocks[at].text for at in corpus.documents.tolist()])
+        for corpus in corpora
+        if len(corpus.documents)
     ]
     known = [vectors for vectors in held if vectors is not None]
     if asked is None or len(known) < len(held):

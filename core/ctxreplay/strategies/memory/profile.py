@@ -43,7 +43,7 @@ _RIVALS = [
 
 
 @dataclass(frozen=True)
-class Version:
+class FactVersion:
     value: str
     confidence: float
     time: datetime | None
@@ -59,7 +59,7 @@ class Entity:
     """The speaker, where each has a profile."""
     field: str
     topic: str
-    versions: tuple[Version, ...]
+    versions: tuple[FactVersion, ...]
     """The last is current, and supersedes the others."""
     aliases: tuple[str, ...] = ()
     flag: str = ""
@@ -92,7 +92,7 @@ class Profile(Note):
     def told(self, mention: Mention, block: Block, owner: str, session: str | None) -> "Profile":
         """The profile after one more mention. It is the same object if that was no news."""
         value = _AFTERTHOUGHT.sub("", mention.value)
-        version = Version(value, mention.confidence, block.time, block.id, session)
+        version = FactVersion(value, mention.confidence, block.time, block.id, session)
         own = [entity for entity in self.entities if entity.owner == owner]
         kin = sum(entity.field == mention.field for entity in self.entities)
         id = f"{mention.field.replace(' ', '-')}-{kin + 1}"
@@ -108,7 +108,7 @@ class Profile(Note):
         return self if entities == self.entities else Profile(entities)
 
 
-def _corrected(own: list[Entity], wrong: str, right: Version) -> list[Entity]:
+def _corrected(own: list[Entity], wrong: str, right: FactVersion) -> list[Entity]:
     """The entity that holds the wrong value, or if none is named, a near miss of the right one."""
     value = right.value.lower()
 
