@@ -13,7 +13,6 @@ from ctxreplay import load_policy
 from ctxreplay.engine.index.cache import use_sizes
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Session
-from ctxreplay.text import literals
 from ctxreplay.tokens.sizes import measure
 
 TURNS, BUDGET = 2000, 32_000
@@ -43,7 +42,6 @@ def _replayer(session: Session) -> Callable[[str], Callable[[], list[int]]]:
 
     def replay(name: str) -> list[int]:
         use_sizes(session, sizes)  # forgets all but the counts
-        literals.forget()
         # trim_messages has no pins.
         policy = load_policy(name, budget=BUDGET).model_copy(
             update={"pin_goal": name != "sliding-window"}

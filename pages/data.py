@@ -87,7 +87,7 @@ def hand_over(case: Case) -> None:
     masker = None if patterns is None else Masker(store, patterns)
     with st.container(horizontal=True):
         st.download_button(
-            f"Export {count}" + ", masked" * bool(masker),
+            f"Export {count}" + (", masked" if masker else ""),
             lambda: "".join(privacy.export(store, case, masker)),
             "ctxreplay-export.jsonl",
             "application/jsonl",
@@ -135,10 +135,9 @@ def as_row(entry: AuditEntry) -> rows.Row:
 stored, days = cache.stored(), privacy.retention_days(store)
 users = len({one.user_id for one in stored if one.user_id})
 kept = f"for {counted(days, 'day')}" if days else "until you delete them"
+whose = f" of {counted(users, 'known end user')}" if users else ""
 text.headline(
-    f"The store holds {counted(len(stored), 'session')}"
-    + f" of {counted(users, 'known end user')}" * bool(users)
-    + f", and keeps sessions {kept}."
+    f"The store holds {counted(len(stored), 'session')}{whose}, and keeps sessions {kept}."
 )
 if deleted := st.session_state.pop("deleted", None):
     st.success(deleted)

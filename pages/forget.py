@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ctxreplay.analysis.forgetting.chat import ChatMessage
+from ctxreplay.analysis.forgetting.chat import ChatMessage, chat_of
 from ctxreplay.policies.files import preset
 from ctxreplay.store import Store
 from ctxreplay.text.phrases import opening
@@ -12,7 +12,7 @@ from pages.state import cache, url_state
 from pages.widgets import rows, text
 
 now, chosen = sidebar.selection(), url_state.current()
-chat, blocks = cache.chat(now.session), now.session.blocks
+chat, blocks = chat_of(now.session), now.session.blocks
 fact = None
 if any(map(str.isalnum, chosen.fact)):
     fact = cache.fact(now.session, chosen.fact)

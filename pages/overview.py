@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ctxreplay.analysis.library_stats import update_stats
+from ctxreplay.analysis.library_stats import stats_table, update_stats
 from ctxreplay.charts.library import section_percentiles
 from ctxreplay.store import Store
 from ctxreplay.text.phrases import counted, dollars
@@ -22,7 +22,8 @@ if not ids:
 store, bar = Store(), st.empty()
 update_stats(store, ids, lambda share: bar.progress(share, "Surveying new sessions…"))
 bar.empty()
-sections, found = store.stats.section_sizes(ids), store.stats.commonest_findings(ids)
+stats = stats_table(store)
+sections, found = stats.section_sizes(ids), stats.commonest_findings(ids)
 median, high, _ = dict(sections)["whole prompt"]
 
 
@@ -44,7 +45,7 @@ with left:
         ["tool", "calls", "prompt tokens", "modelled cost"],
         (
             [tool, f"{calls:,}", f"{tokens:,}", dollars(cost) if cost else "no price"]
-            for tool, calls, tokens, cost in store.stats.costliest_tools(ids)
+            for tool, calls, tokens, cost in stats.costliest_tools(ids)
         ),
     )
     text.quiet("Calls and results count again in every prompt that holds them.")

@@ -23,8 +23,8 @@ turns.picker(now)
 if now.turn in now.run.compactions:
     compaction.show(now)
 
-source = now.replay.limit.source
-facts = [] if source == "the policy" else [f"The budget is {source}."]
+limit = now.replay.limit
+facts = [] if limit.is_from_policy else [f"The budget is {limit.source}."]
 if turn.usage and now.run.policy.follows_log:
     gap = turn.usage.prompt_tokens - prompt.tokens
     facts.append(f"Billed: {turn.usage.prompt_tokens:,} tokens, {gap:+,} against this count.")

@@ -64,7 +64,7 @@ def review(upload: uploads.Upload, patterns: Patterns, is_alone: bool) -> None:
     with right:
         upload_corrections.of_speakers(upload, number)
         upload_corrections.of_file(upload)
-        upload_corrections.notes(reading.sessions[number])
+        upload_corrections.notes(reading, number)
 
 
 text.headline("Drop a conversation or a log, or paste one.")

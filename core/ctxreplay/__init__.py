@@ -1,13 +1,38 @@
 """Replay an LLM agent's context from its logs. Only the names exported here are public."""
 
-from ctxreplay.counting import count_tokens
-from ctxreplay.live import ContextManager
-from ctxreplay.model import InputError
-from ctxreplay.policies.files import load_policy, presets
-from ctxreplay.readers import read
-from ctxreplay.run import replay, trace
-from ctxreplay.tuning.search import tune
+from importlib import import_module
+from typing import TYPE_CHECKING
 
+if TYPE_CHECKING:
+    from ctxreplay.counting import count_tokens
+    from ctxreplay.live import ContextManager
+    from ctxreplay.model import InputError
+    from ctxreplay.policies.files import load_policy, presets
+    from ctxreplay.readers import read
+    from ctxreplay.run import replay, trace
+    from ctxreplay.tuning.search import tune
+else:
+    # Each is imported on first use, so that a live agent loads no database and no worker pool.
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *_HOMES]
+
+
+_HOMES = {
+    "ContextManager": "live",
+    "InputError": "model",
+    "count_tokens": "counting",
+    "load_policy": "policies.files",
+    "presets": "policies.files",
+    "read": "readers",
+    "replay": "run",
+    "trace": "run",
+    "tune": "tuning.search",
+}
 __all__ = [
     "ContextManager",
     "InputError",

@@ -18,8 +18,8 @@ from ctxreplay.engine.replay import Replay
 from ctxreplay.llm.endpoint import Endpoint
 from ctxreplay.llm.paid_calls import Estimate, PaidCalls
 from ctxreplay.llm.services import as_earlier, services_for
-from ctxreplay.model import Session
-from ctxreplay.policies.files import load_policy
+from ctxreplay.model import InputError, Session, expect
+from ctxreplay.policies.files import as_policy
 from ctxreplay.privacy import mask_fact
 from ctxreplay.store import Store
 from ctxreplay.views.prompt import compactions
@@ -113,6 +113,7 @@ class Run:
 
     def fact(self, words: str) -> Fact:
         """Typing a value that was masked finds its placeholder."""
+        expect("fact", words, str, "text")
         return Fact.typed(mask_fact(self.store, words, self.session))
 
     def paid(self, progress: Callable[[float], object] | None = None) -> "Run":
@@ -176,13 +177,18 @@ def replay(
 ) -> Run:
     """Rebuilds every turn's prompt under a policy, or under the preset or file that it names.
 
-    `store` holds the user's earlier sessions and the answers of models; by default it is the
-    usual one. A paid call is made only if `confirm`, given the estimate, returns true.
+    `store` is read for the session's must-keep marks, its user's earlier sessions and the answers
+    of models; by default it is the usual one. A paid call is made only if `confirm`, given the
+    estimate, returns true.
     """
-    run = Run(session, policy if isinstance(policy, Policy) else load_policy(policy), Store(store))
+    expect("session", session, Session, "one of the sessions that `read` returns")
+    if confirm and not callable(confirm):
+        raise InputError("confirm must be a function that takes the estimate.")
+    run = Run(session, as_policy(policy), Store(store))
     return run.paid() if run.unpaid and confirm and confirm(run.unpaid) else run
 
 
 def trace(run: Run, fact: str, turn: int | None = None) -> Trace:
     """What had become of a fact by a turn, by default the last."""
+    expect("run", run, Run, "what `replay` returns")
     return tracing.trace(run.replay, run.fact(fact), run.session.turn_or_last(turn))

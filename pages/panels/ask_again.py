@@ -1,5 +1,7 @@
 """Sending a turn's prompt again under two policies."""
 
+import uuid
+
 import streamlit as st
 
 from ctxreplay.llm.endpoint import Endpoint
@@ -15,10 +17,10 @@ def show(runs: dict[str, Run], turn: int) -> None:
     if not (endpoint := Endpoint.configured()) or len(runs) < 2:
         return
     st.subheader("Ask again", anchor=False)
-    pair, answers = dict(list(runs.items())[:2]), st.session_state.setdefault("answers", {})
-    keys = {
-        name: (run.session.id, run.policy.model_dump_json(), turn) for name, run in pair.items()
-    }
+    pair, visit = dict(list(runs.items())[:2]), st.session_state.setdefault("visit", uuid.uuid4())
+    session = next(iter(pair.values())).session
+    answers = session.cached(visit, dict[object, str])
+    keys = {name: (run.policy.model_dump_json(), turn) for name, run in pair.items()}
     if unasked := {
         keys[name]: run.prompt(turn) for name, run in pair.items() if keys[name] not in answers
     }:
@@ -36,7 +38,6 @@ def show(runs: dict[str, Run], turn: int) -> None:
                     answers[key] = ask_again(endpoint, prompt)
         except InputError as error:
             st.error(text.plain(str(error)))
-    session = next(iter(pair.values())).session
     said = (session.blocks[at] for at in spans.positions(session.turn(turn).reply))
     recorded = "\n".join(
         f"{b.tool}({b.text})" if b.tool else b.text for b in said if b.kind is not Kind.REASONING

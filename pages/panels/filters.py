@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 
 from ctxreplay.store import Listing
-from ctxreplay.store.session_stats import SessionFilter
+from ctxreplay.store.listing import SessionFilter
 from pages.state import cache, url_state
 
 

@@ -75,7 +75,7 @@ def _round_row(selection: Selection, turn: int, round: Round) -> Row:
                 f"LOST: {listed(found.lost, 60) or 'no exact value'}",
                 f"INVENTED: {listed(found.invented, 60) or 'no exact value'}",
                 f"\nTHE SUMMARY\n{written.text}\n\nIT COVERS",
-                *["  the summary before it"] * bool(round.earlier),
+                *(["  the summary before it"] if round.earlier else []),
                 *covers,
             ]
         ),

@@ -45,7 +45,9 @@ def strategies(replay: Replay, tools: list[str]) -> None:
                         on_click=splice,
                         args=change,
                     )
-            text.quiet(strategy.gist + " It makes no edit here." * (strategy.kind not in acting))
+            text.quiet(
+                strategy.gist + (" It makes no edit here." if strategy.kind not in acting else "")
+            )
             key, is_short = f"{i}_{strategy.kind}", len(vars(strategy)) <= _FEW_FIELDS
             is_open = is_short and len(tables) == 1
             with st.expander("Settings", is_open, key=key, on_change="rerun") as settings:
@@ -80,8 +82,8 @@ def budget(policy: Policy) -> None:
         help=type(policy.budget).model_fields[given].description,
         **url_state.bound("size", tokens, partial(change, given)),
     )
-    reserves = ["reply_reserve", "margin"] * (given == "window") + ["system_reserve"]
-    model_form.fields(policy.budget, "budget", change, reserves)
+    reserves = ["reply_reserve", "margin"] if given == "window" else []
+    model_form.fields(policy.budget, "budget", change, [*reserves, "system_reserve"])
 
 
 def pins(policy: Policy, tools: list[str]) -> None:

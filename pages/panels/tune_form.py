@@ -9,6 +9,7 @@ import streamlit as st
 from ctxreplay.samples import samples
 from ctxreplay.store import Listing, Store
 from ctxreplay.text.phrases import counted
+from ctxreplay.tokens.prices import price_version
 from ctxreplay.tuning.result import Tuning
 from ctxreplay.tuning.search import tune
 from pages.state import cache, url_state
@@ -50,7 +51,7 @@ def result(listings: Sequence[Listing], terms: dict[str, Any]) -> Tuning | None:
     marks = cache.marks()
     search = ([(one.id, one.turns) for one in listings], terms, sorted(marks.items()))
     asked = hashlib.blake2s(repr(search).encode(), digest_size=6).hexdigest()
-    if st.session_state.get("searched") != asked:
+    if st.session_state.get("searched") != (asked, price_version()):
         slot = st.empty()
         label = f"Tune on {counted(len(ids), 'session')}"
         if url_state.current().tuned != asked and not slot.button(label, type="primary"):
@@ -68,7 +69,7 @@ def result(listings: Sequence[Listing], terms: dict[str, Any]) -> Tuning | None:
             cache=cache.scores(),
             **terms,
         )
-        st.session_state["searched"] = asked
+        st.session_state["searched"] = asked, price_version()
         slot.empty()
     url_state.update(tuned=asked)
     st.session_state["tuning"] = st.session_state["tuning"].with_target(_least() / 100)

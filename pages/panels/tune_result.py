@@ -5,8 +5,7 @@ import streamlit as st
 from ctxreplay.charts import tuning as charts
 from ctxreplay.policies.files import as_toml
 from ctxreplay.text.phrases import counted
-from ctxreplay.tuning.export import exported
-from ctxreplay.tuning.result import Candidate, HurtSession, Tuning
+from ctxreplay.tuning.result import Candidate, HurtSession, Tuning, exported
 from pages.shell import frame, what_if
 from pages.state import cache, url_state
 from pages.widgets import chart, rows, text

@@ -1,15 +1,13 @@
 """The controls that correct how an upload was read, and supply what it lacks."""
 
-import re
 from functools import partial
 from html import escape
 
 import streamlit as st
 
-from ctxreplay.model import Kind, Session
+from ctxreplay.model import Kind
 from ctxreplay.readers import Reading
 from ctxreplay.readers.options import CHOSEN_SIDES, Column, ImportOptions, Side
-from ctxreplay.readers.transcripts.dialogue import GUESSED
 from ctxreplay.text.phrases import counted
 from pages.panels import uploads
 from pages.panels.uploads import Upload
@@ -29,6 +27,7 @@ _COLUMNS: dict[Column, str] = {
     "reply": "Reply, if in the same row",
 }
 _ENCODINGS = {
+    "utf-8": "Unicode, with a few damaged letters",
     "windows-1252": "Western European",
     "windows-1250": "Central European",
     "windows-1251": "Cyrillic",
@@ -42,7 +41,6 @@ _ENCODINGS = {
     "big5": "Chinese (traditional)",
     "cp949": "Korean",
 }
-_OPTION_HINT = re.compile(r"\. Use --.*")
 _MAX_SPEAKERS = 30
 
 
@@ -59,10 +57,10 @@ def of_speakers(upload: Upload, number: int) -> None:
     if not held:
         return
     st.markdown("**Who is who?**")
-    is_guess = [any(n.startswith(GUESSED) for n in s.notes) for s in upload.reading.sessions]
-    if is_guess[number]:
+    guesses = upload.reading.understood.guesses
+    if number in guesses:
         st.info("The file does not say who the customer is, so this is a guess. Please check it.")
-    if others := sum(is_guess) - is_guess[number]:
+    if others := len(guesses.keys() - {number}):
         text.quiet(
             f"It is a guess in {counted(others, 'other conversation')}. "
             "What you choose for a name holds in all of them."
@@ -94,7 +92,7 @@ def of_file(upload: Upload) -> None:
     reading, options = upload.reading, upload.options
     understood = reading.understood
     if reading.fault:
-        cause = _OPTION_HINT.sub("", str(reading.fault))
+        cause = understood.without_hints(str(reading.fault))
         st.warning(text.plain(f"{reading.name} needs your help: {cause}."))
     if date := understood.unclear_date:
         st.radio(
@@ -173,11 +171,12 @@ _TABLE_CSS = """<style>
 </style>"""
 
 
-def notes(session: Session) -> None:
+def notes(reading: Reading, number: int) -> None:
     """What was skipped or guessed. The controls beside them stand in for the options."""
+    session, guess = reading.sessions[number], reading.understood.guesses.get(number)
     with st.container(gap="xxsmall"):
-        for note in [note for note in session.notes if not note.startswith(GUESSED)][:20]:
-            text.quiet(_OPTION_HINT.sub(".", note))
+        for note in [note for note in session.notes if note != guess][:20]:
+            text.quiet(reading.understood.without_hints(note))
         text.quiet(f"Read as {session.format}.")
 
 

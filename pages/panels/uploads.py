@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from ctxreplay.model import UnknownFormat
 from ctxreplay.readers import Reading, read_file
 from ctxreplay.readers.archives import File, files_in
 from ctxreplay.readers.options import ImportOptions
@@ -72,7 +73,7 @@ def report_faults(faulty: list[Upload], has_others: bool) -> None:
 
 
 def _refusal(reading: Reading) -> str:
-    if "no known format" not in reading.refusal:
+    if not isinstance(reading.fault, UnknownFormat):
         return reading.refusal
     return (
         f"Cannot read {reading.name}: it is in no known format. In text, start each message with "

@@ -65,11 +65,12 @@ def fixes(selection: Selection, fact: Fact, found: Trace) -> list[Fix]:
     if not found.verdict.is_lost:
         return []
     st.subheader("What would have kept it", anchor=False)
-    is_asked = st.session_state.get("fixes_for") == (selection.run, fact)
+    search = cache.token(selection.run), cache.token(fact)
+    is_asked = st.session_state.get("fixes_for") == search
     if len(selection.session.turns) > _AT_ONCE_TURNS and not is_asked:
         if not st.button("Look for the smallest fix"):
             return []
-        st.session_state["fixes_for"] = (selection.run, fact)
+        st.session_state["fixes_for"] = search
     confirmed, held = cache.fixes(selection.run, fact, found), selection.session.blocks
 
     def as_row(pair: tuple[int, Fix]) -> rows.Row:

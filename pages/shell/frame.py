@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from ctxreplay.model import InputError
-from pages.state import audit, url_state
+from pages.state import cache, url_state
 from pages.widgets import text
 
 
@@ -78,7 +78,7 @@ def show(page: StreamlitPage) -> None:
         for screen in group:
             st.page_link(screen.file, label=screen.title, icon=screen.icon)
     try:
-        audit.forget_erased()
+        cache.forget_erased()
         page.run()
     except InputError as error:
         st.error(text.plain(str(error)))

@@ -82,8 +82,10 @@ def adopt(policy: Policy) -> None:
 
 
 def banner(run: Run) -> None:
-    edited = ", edited," * bool(
-        url_state.current().edited and run.policy.name in cache.policy_names()
+    edited = (
+        ", edited,"
+        if url_state.current().edited and run.policy.name in cache.policy_names()
+        else ""
     )
     size = f" at {run.replay.limits.max():,} tokens" if run.replay.limits is not None else ""
     if (room := run.policy.budget.room) is not None:

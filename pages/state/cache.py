@@ -7,10 +7,9 @@ from typing import Any
 import streamlit as st
 
 from ctxreplay.analysis.forgetting import trace as tracing
-from ctxreplay.analysis.forgetting.chat import Chat
 from ctxreplay.analysis.forgetting.fixes import Fix, smallest_fixes
 from ctxreplay.analysis.forgetting.trace import Trace
-from ctxreplay.analysis.library_stats import update_stats
+from ctxreplay.analysis.library_stats import stats_table, update_stats
 from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.engine.index.cache import use_sizes
 from ctxreplay.engine.policy import Policy
@@ -21,16 +20,19 @@ from ctxreplay.privacy import mask_fact
 from ctxreplay.run import Run
 from ctxreplay.samples import samples
 from ctxreplay.store import Listing, Store
-from ctxreplay.store.session_stats import SessionFilter
+from ctxreplay.store.listing import SessionFilter
+from ctxreplay.tokens.prices import price_version
 from ctxreplay.tokens.sizes import measure
 from ctxreplay.tuning.scoring import ScoreTable, TuningOptions
 from pages.state import url_state
 
 StatsById = dict[str, tuple[float | None, bool, list[str]]]
 _tokens: dict[int, str] = {}
+_erasures: dict[str, tuple[object, str]] = {}
+"""For each store, its stamp when last looked at, and its last erasure then."""
 
 
-def _token(held: object) -> str:
+def token(held: object) -> str:
     """Unlike an id, it never comes to mean another object."""
     if id(held) not in _tokens:
         _tokens[id(held)] = uuid.uuid4().hex
@@ -40,11 +42,24 @@ def _token(held: object) -> str:
 
 _BY_IDENTITY: dict[Any, Any] = {
     Policy: Policy.model_dump_json,
-    Session: _token,
-    Run: _token,
-    Fact: _token,
+    Session: token,
+    Run: token,
+    Fact: token,
     Trace: lambda found: found.turn,
 }
+
+
+def forget_erased() -> None:
+    """Empties the caches if any process has erased something since the last look."""
+    held = Store()
+    path, stamp = str(held.database.path), held.database.stamp
+    seen_stamp, seen = _erasures.get(path, (None, None))
+    if stamp != seen_stamp:
+        _erasures[path] = stamp, (latest := held.settings.last_erasure)
+        if seen not in (None, latest):
+            st.cache_resource.clear()  # each session's own cache goes with it
+            for sample in samples().values():  # which may have drawn on stored sessions
+                sample.cache.clear()
 
 
 def stored(search: str = "") -> list[Listing]:
@@ -65,13 +80,8 @@ def session(id: str) -> Session:
 
 
 def run(session: Session, policy: Policy) -> Run:
-    stamp = Store().database.stamp if policy.reaches_out else None
-    return _run(session, policy, tuple(marks().get(session.id, ())), stamp)
-
-
-@st.cache_resource(max_entries=8, show_spinner=False, hash_funcs=_BY_IDENTITY)
-def chat(session: Session) -> Chat:
-    return Chat(session)
+    stamp = Store().database.stamp if policy.uses_services else None
+    return _run(session, policy, tuple(marks().get(session.id, ())), (stamp, price_version()))
 
 
 @st.cache_resource(max_entries=16, show_spinner=False, hash_funcs=_BY_IDENTITY)
@@ -95,12 +105,12 @@ def fixes(run: Run, fact: Fact, found: Trace) -> list[Fix]:
 def session_stats(ids: list[str]) -> StatsById:
     """Each stored one's cost, whether that was billed, and its findings."""
     store = Store()
-    known = store.stats.of(ids)
+    known = stats_table(store).of(ids)
     stored_ids = {one.id for one in stored()}
     if missing := [id for id in ids if id in stored_ids and id not in known]:
         with st.spinner("Surveying new sessions…"):
             update_stats(store, missing)
-        known = store.stats.of(ids)
+        known = stats_table(store).of(ids)
     return known
 
 
@@ -109,7 +119,7 @@ def marks() -> dict[str, list[str]]:
 
 
 def matching(wanted: SessionFilter) -> set[str]:
-    return set(Store().stats.matching(wanted))
+    return set(Store().matching(wanted))
 
 
 @st.cache_resource(ttl=6 * 3600, show_spinner=False)

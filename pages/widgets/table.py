@@ -18,7 +18,7 @@ GONE = "gone"
 
 def show(heads: Sequence[str], lines: Iterable[Sequence[str]]) -> None:
     def cell(words: str) -> str:
-        look = ' class="gone"' * (words == GONE)
+        look = ' class="gone"' if words == GONE else ""
         return f'<td{look} title="{escape(words)}">{escape(words)}</td>'
 
     top = "".join(f"<th>{escape(head)}</th>" for head in heads)

@@ -6,8 +6,7 @@ from genai_prices import Usage as ListedUsage
 from genai_prices import calc_price
 
 import ctxreplay as cr
-from ctxreplay.analysis.cost import billed
-from ctxreplay.analysis.shared_prefixes import shared_prefixes
+from ctxreplay.analysis.cost import _shared_prefixes, billed
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Section, Usage
 from ctxreplay.strategies.summary import Round
@@ -230,4 +229,4 @@ def test_the_sweep_agrees_with_comparing_whole_prompts(name):
     for seed in range(20):
         replay = Replay(generated_session(seed, 20), cr.load_policy(name, room=500))
         expected = [plain_prefix(replay, turn) for turn in replay.session.turns]
-        assert [prefix.tokens for prefix in shared_prefixes(replay)] == expected, seed
+        assert [prefix.tokens for prefix in _shared_prefixes(replay)] == expected, seed

@@ -102,23 +102,22 @@ def test_a_value_cut_from_the_newest_result_is_reported_apart():
 
 
 def _planted(rng):
-    """Values of the kinds that agents carry, with a plain name, which the rules cannot find."""
+    """One value of each shape that the rules know."""
     word, number = rng.choice(["ledger", "parcel", "quota"]), rng.randrange(1001, 9999)
     return [
         f"ORD-{number}",
         f"{rng.getrandbits(32):08x}",
         f"{word}.{number}@shop.test",
         f"src/{word}/rules_{rng.choice('abc')}.py",
-        f"{number / 100:.2f}",
+        f"{(number | 1) / 100:.2f}",  # a final zero does not count towards its four digits
         str(rng.randrange(10**7, 10**8)),
         f"retry_{word}_limit",
         f"fetch{word.title()}Total",
         f"2025-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}",
-        rng.choice(["Okafor", "Lindqvist"]),
     ]
 
 
-def test_most_planted_needs_are_found_and_nothing_else():
+def test_planted_values_of_known_shapes_are_found_and_nothing_else():
     planted, found = set(), set()
     for seed in range(20):
         rng, messages = Random(seed), []
@@ -132,4 +131,4 @@ def test_most_planted_needs_are_found_and_nothing_else():
         planted |= {(seed, value) for value in values}
         found |= {(seed, need.value) for need in run(messages).needs.all}
     assert found <= planted
-    assert len(found) / len(planted) >= 0.8
+    assert sorted(planted - found) == []

@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 from tests.server.serving import direct
 from tests.support.server import headline, settle
 from tests.support.sessions import reply, user
-from tests.support.span_envelopes import otlp, span
-from tests.support.trace_writers import genai
+from tests.support.writers.span_envelopes import otlp, span
+from tests.support.writers.traces import genai
 
 LINK = {"session": "sample-support", "turn": 48, "policy": "sliding-window", "budget": 2500}
 EDITED = json.dumps({"name": "mine", "strategies": [{"kind": "lru"}]})

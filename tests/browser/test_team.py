@@ -14,8 +14,8 @@ from ctxreplay.store import Store
 from tests.server.serving import BEARER, TOKEN, direct, with_token
 from tests.support.server import choose, headline, settle
 from tests.support.sessions import as_lines, exchanges, logged, user
-from tests.support.span_envelopes import otlp, span
-from tests.support.trace_writers import genai
+from tests.support.writers.span_envelopes import otlp, span
+from tests.support.writers.traces import genai
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ from click.testing import CliRunner
 
 from ctxreplay.cli import main
 from ctxreplay.store import Store
-from tests.support.transcript_writers import talk, zipped
+from tests.support.writers.transcripts import talk, zipped
 
 CHAT = "Customer: Is it late?\nAgent: It is."
 

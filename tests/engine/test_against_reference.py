@@ -1,4 +1,7 @@
-"""The engine gives the same prompts as a plain replay that recounts everything at every step."""
+"""The engine gives the same prompts as a plain replay that recounts everything at every step.
+
+The plain replay knows three strategies. The rest have the contract suite and worked cases.
+"""
 
 import pytest
 from hypothesis import given

@@ -1,15 +1,14 @@
 """The Data screen, and what the other screens do for it."""
 
-import gc
-import weakref
-
 import pytest
 
+import ctxreplay as cr
 from ctxreplay import privacy
 from ctxreplay.store import Store
-from ctxreplay.text import literals
-from pages.state import audit, cache
-from tests.support.screens import headline, screen
+from pages.state import cache
+from tests.support.explaining import buried
+from tests.support.memory import texts_that_hold
+from tests.support.screens import SESSION_SCREENS, headline, screen
 from tests.support.sessions import chat, exchanges, user
 
 
@@ -28,17 +27,27 @@ def test_a_view_is_logged_once_and_leaves_the_caches_valid(store):
     assert store.database.stamp == stamp
 
 
-def test_the_caches_forget_what_was_erased_elsewhere(store):
-    screen("pages/prompt.py", session="a")
+def test_no_cache_keeps_a_word_of_a_session_that_was_erased_elsewhere(store):
+    halves = "Zq7xw", "v93k"
+
+    def look_at_everything():
+        word = "".join(halves)
+        said = f"I live in {word}. I prefer {word}. My order number is {word}-1187."
+        store.add([chat(*buried(said, answer=f"It is {word}-1187."), id="c")])
+        for name in ("as-recorded", "priority", "layered-memory", "coding-agent"):
+            for file in SESSION_SCREENS:
+                screen(file, session="c", policy=name, budget=400, fact=f"{word}-1187")
+        for name in cr.presets():
+            cr.trace(cache.run(cache.session("c"), cr.load_policy(name, budget=400)), word)
+        screen("pages/overview.py")
+
+    cache.forget_erased()
+    look_at_everything()
+    privacy.delete(store, privacy.find_case(store, "c"))
     screen("pages/data.py")  # Streamlit keeps the variables of the last screen that ran
-    audit.forget_erased()
-    cached = weakref.ref(cache.session("a"))
-    literals.literals("A-1187")
-    privacy.delete(store, privacy.find_case(store, "a"))
-    assert cached()
-    audit.forget_erased()
-    gc.collect()
-    assert (cached(), literals._distinctive.cache_info().currsize) == (None, 0)
+    assert texts_that_hold(*halves)
+    cache.forget_erased()
+    assert texts_that_hold(*halves) == []
 
 
 def test_a_retention_period_that_would_delete_something_asks_first(store):

@@ -12,8 +12,8 @@ from tests.support.shared import manifest, shared_log
 
 
 def opens_everywhere(id, **parameters):
-    for file in SESSION_SCREENS:
-        assert headline(screen(file, session=id, **parameters)).endswith("."), file
+    """Each screen's headline. `screen` fails on any exception."""
+    return {file: headline(screen(file, session=id, **parameters)) for file in SESSION_SCREENS}
 
 
 @pytest.mark.parametrize("entry", manifest(is_slow=True))
@@ -27,9 +27,12 @@ def test_every_public_log_opens_on_every_screen(entry):
 
 
 @pytest.mark.parametrize("policy", cr.presets())
-def test_every_preset_is_explained_on_every_screen(policy):
-    ids = list(samples())
-    opens_everywhere(ids[cr.presets().index(policy) % len(ids)], policy=policy, fact="order")
+def test_under_every_preset_the_screens_open_and_state_the_packages_own_results(policy):
+    id = list(samples())[cr.presets().index(policy) % len(samples())]
+    said = opens_everywhere(id, policy=policy, budget=2500, fact="order", turn=8)
+    run = cr.replay(samples()[id], cr.load_policy(policy, budget=2500))
+    assert f"{run.prompt(8).tokens:,} tokens" in said["pages/prompt.py"]
+    assert said["pages/forget.py"] == cr.trace(run, "order", 8).sentence
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def test_no_field_of_a_session_keeps_the_original():
         held = {
             f.name: getattr(item, f.name)
             for f in fields(item)
-            if f.name not in ("role", "format", "model")
+            if f.name not in ("role", "format", "model", "image_detail")
         }
         return replace(item, **{name: f"{v} {ANA}" for name, v in held.items() if type(v) is str})
 

@@ -9,11 +9,11 @@ from ctxreplay.engine.replay import Replay
 from ctxreplay.model import FIXED_KINDS, Kind
 from ctxreplay.model.spans import positions
 from ctxreplay.readers import READERS, native, read_bytes
-from tests.support import agent_writers, trace_writers, transcript_writers
 from tests.support import writers as said
 from tests.support.rules import check_every_prompt
+from tests.support.writers import agents, traces, transcripts
 
-WRITERS = said.WRITERS | agent_writers.WRITERS | trace_writers.WRITERS | transcript_writers.WRITERS
+WRITERS = said.WRITERS | agents.WRITERS | traces.WRITERS | transcripts.WRITERS
 
 
 @pytest.fixture(params=WRITERS)

@@ -13,10 +13,11 @@ from ctxreplay import InputError, load_policy, read
 from ctxreplay.engine.replay import Replay
 from ctxreplay.readers import read_bytes
 from ctxreplay.readers.logfile import LogFile
-from tests.support import agent_writers, writers
+from tests.support import writers
 from tests.support.sessions import as_lines, reply, user
+from tests.support.writers import agents
 
-WRITERS = writers.WRITERS | agent_writers.WRITERS
+WRITERS = writers.WRITERS | agents.WRITERS
 
 
 def read_one(data):

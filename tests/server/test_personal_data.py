@@ -11,8 +11,8 @@ from ctxreplay.readers import read_bytes
 from ctxreplay.store import Store
 from tests.server.serving import client
 from tests.support.sessions import reply, user
-from tests.support.span_envelopes import key_values, otlp, span
-from tests.support.trace_writers import genai
+from tests.support.writers.span_envelopes import key_values, otlp, span
+from tests.support.writers.traces import genai
 
 ADDRESS = "dana@example.com"
 

@@ -13,7 +13,7 @@ from ctxreplay.server.http import TRACE_BYTES
 from ctxreplay.store import Store
 from tests.server.serving import BEARER, direct
 from tests.support import writers
-from tests.support.trace_writers import conversation, genai
+from tests.support.writers.traces import conversation, genai
 
 
 @pytest.mark.parametrize(

@@ -15,14 +15,14 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 
 from ctxreplay.readers.traces import flatten, read_spans
 from ctxreplay.server import http
+from ctxreplay.server import otlp as decoding
 from ctxreplay.server import otlp as receiving
-from ctxreplay.server import otlp_body as decoding
 from ctxreplay.store import Store
 from ctxreplay.store import otel_spans as kept
 from tests.server.serving import client
 from tests.support.sessions import reply, user
-from tests.support.span_envelopes import ENVELOPES, otlp, span
-from tests.support.trace_writers import genai, openinference, traced
+from tests.support.writers.span_envelopes import ENVELOPES, otlp, span
+from tests.support.writers.traces import genai, openinference, traced
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
 CHAT = genai([user("q")], reply("a"))

@@ -10,9 +10,9 @@ from ctxreplay.readers import read
 from ctxreplay.readers.options import ImportOptions
 from ctxreplay.store import Store
 from tests.support.sessions import as_lines, logged, reply, user
-from tests.support.span_envelopes import otlp, span
-from tests.support.trace_writers import genai, traced
 from tests.support.writers import WRITERS
+from tests.support.writers.span_envelopes import otlp, span
+from tests.support.writers.traces import genai, traced
 
 
 @pytest.fixture

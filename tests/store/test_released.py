@@ -2,6 +2,7 @@
 
 import lzma
 
+import duckdb
 import pytest
 
 from ctxreplay import privacy
@@ -9,6 +10,7 @@ from ctxreplay.policies.saved import saved_policies
 from ctxreplay.readers import read_bytes
 from ctxreplay.store import Store
 from tests.store.release import FOLDER
+from tests.support.sessions import chat, reply, user
 
 RELEASES = [path.name.removesuffix(".duckdb.xz") for path in sorted(FOLDER.glob("*.duckdb.xz"))]
 COLUMNS = """SELECT table_name, column_name, data_type FROM duckdb_columns()
@@ -42,3 +44,26 @@ def test_it_opens_and_can_be_written(release, tmp_path):
         "A released migration was changed. Append one, or before the release run: "
         "python -m tests.store.release"
     )
+
+
+def test_an_old_store_that_cannot_be_written_opens_and_stays_as_it_is(tmp_path, monkeypatch):
+    (path := tmp_path / "backup.duckdb").write_bytes(before := unpacked("0.1.0.duckdb"))
+    monkeypatch.setattr("os.access", lambda *_: False)  # permissions do not bind root
+    assert Store(path).load("every/field").blocks[1].image_detail == "auto"
+    assert path.read_bytes() == before
+
+
+def test_images_stored_under_schema_1_keep_their_detail_and_so_their_price(tmp_path):
+    def image(detail):
+        return {"type": "image_url", "image_url": {"url": "https://a.example", "detail": detail}}
+
+    words = {"type": "text", "text": "[image, low detail]"}
+    session = chat(user([image("low"), image("high"), words]), reply("Two."), id="pictures")
+    (path := tmp_path / "old.duckdb").write_bytes(unpacked("0.1.0.duckdb"))
+    Store(path).add([session])
+    with duckdb.connect(path) as connection:
+        connection.execute(
+            "ALTER TABLE blocks DROP image_detail; DELETE FROM migrations WHERE version = 2"
+        )
+    assert [block.image_detail for block in session.blocks] == ["low", "auto", None, None]
+    assert Store(path).load("pictures") == session

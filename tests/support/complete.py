@@ -18,6 +18,7 @@ COMPLETE = Session(
             1,
             data="data:image/png;base64,AA",
             pixels=(8, 6),
+            image_detail="auto",
         ),
         Block("b2", Kind.REASONING, "", "assistant", 2, tokens=0),
         Block("b3", Kind.TOOL_CALL, "{}", "assistant", 2, tool="search", call_id="c"),

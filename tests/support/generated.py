@@ -94,7 +94,8 @@ class _Writer:
         self.rng.shuffle(results)
         if not results:
             attached = [self.said(Kind.DOCUMENT)] * self.chance(0.15)
-            attached += [{"kind": Kind.MEDIA, "text": "[image]", "tokens": 85}] * self.chance(0.05)
+            image = {"kind": Kind.MEDIA, "text": "[image]", "tokens": 85, "image_detail": "auto"}
+            attached += [image] * self.chance(0.05)
             return self.message("user", *attached, self.said(Kind.USER))
         if self.chance(0.4):
             return self.message("user", *results, *[self.said(Kind.USER)] * self.chance(0.25))

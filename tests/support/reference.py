@@ -2,8 +2,9 @@
 
 from ctxreplay.engine.policy import Policy
 from ctxreplay.model import FIXED_KINDS, Kind, Session
-from ctxreplay.text.literals import literals, words
+from ctxreplay.text.literals import literals
 from ctxreplay.text.shorten import head_and_tail
+from ctxreplay.text.words import words
 from ctxreplay.tokens.sizes import measure
 from tests.support.facts import Facts, facts_of, unit_of
 

@@ -9,7 +9,7 @@ from pyarrow import parquet
 import ctxreplay as cr
 from ctxreplay.tuning import scoring, search, workers
 from ctxreplay.tuning.candidates import candidates, rooms_for
-from ctxreplay.tuning.export import exported
+from ctxreplay.tuning.result import exported
 from ctxreplay.tuning.scoring import Metric, TuningOptions
 from tests.support.generated import generated_session
 from tests.support.orders import order_log

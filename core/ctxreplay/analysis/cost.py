@@ -4,22 +4,28 @@ Real caches also miss for reasons that no log shows. So a saving is always one r
 another under this model, and the bill stands apart.
 """
 
-from collections.abc import Iterator
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from ctxreplay.analysis.labels import block_name
-from ctxreplay.analysis.shared_prefixes import shared_prefixes
 from ctxreplay.engine.as_recorded import LOG
 from ctxreplay.engine.edits import Piece
 from ctxreplay.engine.index.session_index import SessionIndex, TurnDelta
 from ctxreplay.engine.replay import Replay
 from ctxreplay.llm.endpoint import chat_model
-from ctxreplay.model import Session, Turn
-from ctxreplay.strategies.summary import Round
+from ctxreplay.model import FIXED_KINDS, Section, Session, Spans, Turn
 from ctxreplay.text.phrases import duration
 from ctxreplay.tokens.prices import TYPICAL, Tariff, tariff
+
+_LEADING = {Section.TOOLS: 0, Section.SYSTEM: 1}
+"""Providers put the tools ahead of the system prompt."""
+_MAX_INSERTED = 50
+"""How far to look for a piece that others were put ahead of."""
 
 
 class TurnCost(NamedTuple):
@@ -97,7 +103,7 @@ class Cost:
         if isinstance(cause, str):
             return cause
         if cause.at < 0:
-            return f"{cause.block.id.partition('@')[0]} changed or moved what it adds"
+            return f"{cause.added_by} changed or moved what it adds"
         name = block_name(cause.block, self._replay.session.blocks, 50)
         event = next((e for e in self._replay.events_at(turn) if cause.at in e.blocks), None)
         if event is None:
@@ -131,7 +137,7 @@ def _turn_costs(replay: Replay) -> Iterator[TurnCost]:
     session, index, totals = replay.session, replay.index, replay.tokens.tolist()
     stated, proven = _lifetimes(index)
     for delta, tokens, (shared, piece) in zip(
-        index.deltas, totals, shared_prefixes(replay), strict=True
+        index.deltas, totals, _shared_prefixes(replay), strict=True
     ):
         prices, parent = _tariff(session, delta.turn), index.parent(delta.turn)
         cause: Piece | str | None = piece
@@ -170,8 +176,8 @@ def _idle_seconds(index: SessionIndex, delta: TurnDelta) -> float:
 def _summariser(replay: Replay) -> tuple[float | None, float]:
     """In dollars and in weighted tokens. A stand-in's round costs what the model's would have."""
     session, dollars, weighted = replay.session, list[float | None](), 0.0
-    for number, round in replay.notes(Round):
-        turn, (_, model, read, wrote) = session.turn(number), round.written
+    for number, (_, model, read, wrote) in replay.model_calls:
+        turn = session.turn(number)
         own = _tariff(session, turn).rates()
         rates = tariff(model or chat_model(), turn.time).rates() or own
         dollars.append(read * rates.input + wrote * rates.output if rates else None)
@@ -187,3 +193,77 @@ def _tariff(session: Session, turn: Turn) -> Tariff:
 
 def _total(amounts: list[float | None]) -> float | None:
     return None if None in amounts else sum(filter(None, amounts), 0.0)
+
+
+class _Prefix(NamedTuple):
+    tokens: int
+    broken_by: Piece | None
+    """The first piece that left or came in, if that was before the earlier prompt's end."""
+
+
+def _shared_prefixes(replay: Replay) -> Iterator[_Prefix]:
+    return _recorded(replay) if replay.policy.follows_log else _simulated(replay)
+
+
+def _recorded(replay: Replay) -> Iterator[_Prefix]:
+    """An application may send the same blocks in another order, so its prompts are compared."""
+    for delta in replay.index.deltas:
+        if (parent := replay.index.parent(delta.turn)) is None:
+            yield _Prefix(0, None)
+            continue
+        whole = _Prefix(int(replay.tokens[parent.turn.number - 1]), None)
+        adds_fixed = any(replay.session.blocks[at].kind in FIXED_KINDS for at in delta.entering)
+        if _extends(delta.turn.prompt, parent.turn.prompt) and not adds_fixed:
+            yield whole
+        else:
+            before, now = (_as_sent(replay.pieces(one.turn.number)) for one in (parent, delta))
+            yield _broken(before, now, replay.unlogged) or whole
+
+
+def _simulated(replay: Replay) -> Iterator[_Prefix]:
+    """Pieces keep their order, so only what follows the first to come or leave is compared."""
+    pieces = _as_sent({stay.piece: None for stay in replay.stays})
+    rank = {piece: i for i, piece in enumerate(pieces)}
+    sizes, totals = [piece.tokens for piece in pieces], replay.tokens.tolist()
+    lanes: dict[int, list[int]] = defaultdict(list)
+    for delta, (came, left) in zip(replay.index.deltas, replay.moves, strict=True):
+        parent, held = replay.index.parent(delta.turn), lanes[delta.lane]
+        if parent and parent.lane != delta.lane:
+            before = replay.pieces(parent.turn.number)
+            held += sorted(map(rank.__getitem__, before))
+            came, left = list({*came} - {*before}), list({*before} - {*came})
+        same = bisect_left(held, min(map(rank.__getitem__, came + left), default=len(pieces)))
+        tail = held[same:]
+        for piece in left:
+            del held[bisect_left(held, rank[piece])]
+        for piece in came:
+            insort(held, rank[piece])
+        broken = None
+        if tail:
+            ahead = replay.unlogged + sum(map(sizes.__getitem__, held[:same]))
+            was, now = (map(pieces.__getitem__, ranks) for ranks in (tail, held[same:]))
+            broken = _broken(was, now, ahead)
+        yield broken or _Prefix(totals[parent.turn.number - 1] if parent else 0, None)
+
+
+def _broken(before: Iterable[Piece], now: Iterable[Piece], tokens: int) -> _Prefix | None:
+    """By their text: a message that is dropped and at once recalled breaks nothing."""
+    rest = iter(now)
+    for old in before:
+        new = next(rest, None)
+        if new is None or (old.block.kind, old.block.text) != (new.block.kind, new.block.text):
+            is_pushed_back = new is not None and old in islice(rest, _MAX_INSERTED)
+            return _Prefix(tokens, new if is_pushed_back else old)
+        tokens += old.tokens
+    return None
+
+
+def _as_sent(pieces: Iterable[Piece]) -> list[Piece]:
+    return sorted(pieces, key=lambda piece: _LEADING.get(piece.section, 2))
+
+
+def _extends(prompt: Spans, earlier: Spans) -> bool:
+    if not earlier or len(prompt) < len(earlier):
+        return not earlier
+    *lead, (start, stop) = prompt[: len(earlier)]
+    return tuple(lead) == earlier[:-1] and start == earlier[-1][0] and stop >= earlier[-1][1]

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from ctxreplay.analysis.once import once_a_session
-from ctxreplay.engine.replay import Replay
+from ctxreplay.engine.replay import Replay, once_a_session
 from ctxreplay.model import Block, Kind
 from ctxreplay.text.json_values import as_object, as_text, dig, unpacked
 from ctxreplay.text.phrases import counted, excerpt
@@ -61,7 +60,8 @@ def settings(replay: Replay) -> str:
     elif limit is not None:
         facts.append(f"a budget of {limit:,} tokens")
     facts += (f"{share:.0%} for {name}" for name, share in policy.budget.allocation.items())
-    facts += [counted(len(policy.pins), "pin")] * bool(policy.pins)
+    if policy.pins:
+        facts.append(counted(len(policy.pins), "pin"))
     return f"{policy.name} ({', '.join(facts)})" if facts else policy.name
 
 

@@ -1,9 +1,12 @@
 """Surveying stored sessions as recorded. It is done once for each, when first asked for."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -14,25 +17,42 @@ from ctxreplay.engine.replay import Replay
 from ctxreplay.model import InputError, Kind, Session
 from ctxreplay.policies.files import preset
 from ctxreplay.store import Store
-from ctxreplay.store.session_stats import SessionStats
+from ctxreplay.store.session_stats import SessionStats, StatsTable
+from ctxreplay.tokens.prices import price_version
+from ctxreplay.tokens.tokenizer import vocabularies_at_hand
 
 _SAVED_AT_ONCE = 250
+
+
+def stats_table(store: Store) -> StatsTable:
+    """The store's figures under the present prices, rules and vocabularies."""
+    return StatsTable(
+        store.database, _rules_version() + price_version() + str(vocabularies_at_hand())
+    )
 
 
 def update_stats(
     store: Store, ids: Sequence[str], progress: Callable[[float], object] | None = None
 ) -> bool:
-    """Whether any of these sessions had yet to be surveyed."""
-    versions = store.stats.missing(ids)
-    missing = list(versions)
+    """Works out the figures that are missing or stale. Returns whether there were any."""
+    table = stats_table(store)
+    missing = list(versions := table.missing(ids))
     for start in range(0, len(missing), _SAVED_AT_ONCE):
         stats = []
         for session in store.stream(missing[start : start + _SAVED_AT_ONCE]):
             stats.append(session_stats(session, _inherited(store, session)))
             if progress:
                 progress((start + len(stats)) / len(missing))
-        store.stats.keep(stats, versions)
+        table.keep(stats, versions)
     return bool(missing)
+
+
+@cache
+def _rules_version() -> str:
+    """A digest of the package's source, so that nobody has to remember to raise a number."""
+    files = sorted(Path(__file__).parents[1].rglob("*"))
+    rules = (file.read_bytes() for file in files if file.suffix in (".py", ".toml"))
+    return hashlib.blake2s(b"".join(rules)).hexdigest()
 
 
 def session_stats(session: Session, inherited: frozenset[str | None] = frozenset()) -> SessionStats:

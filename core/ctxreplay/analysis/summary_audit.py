@@ -7,7 +7,7 @@ from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Kind, spans
 from ctxreplay.strategies.summary import Round
-from ctxreplay.text.literals import is_context_specific, literals
+from ctxreplay.text.literals import is_context_specific
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ def _audit(
 ) -> SummaryAudit:
     """A value that is only written another way, such as 1,250 for 1250, is not invented."""
     blocks, lexicon, kept = replay.session.blocks, replay.index.lexicon, summary.casefold()
+    literals = lexicon.literals_in
     given = dict.fromkeys(
         [*literals(earlier), *(v for at in covered for v in lexicon.literals(at))]
     )

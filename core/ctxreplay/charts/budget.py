@@ -13,18 +13,9 @@ def ranked_bars(parts: Sequence[BreakdownNode], prompt_tokens: int) -> Figure:
         + (f" · ×{len(part.pieces):,}" if len(part.pieces) > 1 else "")
         for part in parts
     ]
-    bars = {
-        "type": "bar",
-        "orientation": "h",
-        "x": [part.tokens for part in parts],
-        "y": list(range(len(parts))),
-        "marker": {"color": [style.COLOURS[part.band] for part in parts]},
-        "text": labels,
-        "textposition": "outside",
-        "cliponaxis": False,
-        "customdata": [[i] for i in range(len(parts))],
-        "hoverinfo": "none",
-    }
+    bars = style.row_bars("", [p.tokens for p in parts], [style.COLOURS[p.band] for p in parts])
+    bars |= {"text": labels, "textposition": "outside", "cliponaxis": False, "hoverinfo": "none"}
+    bars["customdata"] = [[i] for i in range(len(parts))]
     return style.figure(
         [bars],
         height=20 + 32 * len(parts),
@@ -36,20 +27,10 @@ def ranked_bars(parts: Sequence[BreakdownNode], prompt_tokens: int) -> Figure:
 
 
 def allocation_bars(allowances: Sequence[Allowance]) -> Figure:
-    rows = list(range(len(allowances)))
-    shared = {"type": "bar", "orientation": "h", "y": rows, "hovertemplate": "%{x:,}"}
-    allocated = {
-        "name": "allocated",
-        "x": [one.allocated for one in allowances],
-        "marker": {"color": style.SHADE, "line": {"color": style.INK, "width": 1}},
-        "width": 0.46,
-    }
-    used = {
-        "name": "used",
-        "x": [one.used for one in allowances],
-        "marker": {"color": [style.COLOURS[one.band] for one in allowances]},
-        "width": 0.28,
-    }
+    allocated = style.row_bars("allocated", [one.allocated for one in allowances], style.SHADE)
+    allocated["marker"]["line"] = {"color": style.INK, "width": 1}
+    colours = [style.COLOURS[one.band] for one in allowances]
+    used = style.row_bars("used", [one.used for one in allowances], colours, width=0.28)
     notes = [
         style.note(
             f"<b>{one.name}</b>: {one.used:,} of {one.allocated:,}"
@@ -64,13 +45,13 @@ def allocation_bars(allowances: Sequence[Allowance]) -> Figure:
     ]
     widest = max(1, *(max(one.used, one.allocated) for one in allowances))
     return style.figure(
-        [shared | allocated, shared | used],
-        height=60 + 62 * len(rows),
+        [bars | {"hovertemplate": "%{x:,}"} for bars in (allocated | {"width": 0.46}, used)],
+        height=60 + 62 * len(allowances),
         margin={"l": 8, "r": 16, "t": 4, "b": 54},
         barmode="overlay",
         showlegend=False,
         xaxis={"title": "tokens used (solid) and allocated (outline)", "showgrid": False}
         | {"range": [0, 1.02 * widest], "tickformat": ",d"},
-        yaxis={"visible": False, "range": [len(rows) - 0.7, -0.7]},
+        yaxis={"visible": False, "range": [len(allowances) - 0.7, -0.7]},
         annotations=notes,
     )

@@ -1,6 +1,6 @@
 """Scores and survival against age."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from itertools import cycle
 
 import numpy as np
@@ -21,25 +21,18 @@ def score_curves(lines: Sequence[ScoreLine], unit: AgeUnit, decay: Decay | None)
     for line, colour in zip(lines, cycle(style.SERIES), strict=False):
         left = line.turns.index(line.evicted_at) if line.evicted_at else len(line.turns)
         for part, dash in ((slice(left + 1), "solid"), (slice(left, None), "dot")):
-            turns = line.turns[part]
+            x, y, is_solid = np.divide(line.ages[part], size), line.scores[part], dash == "solid"
+            look = {
+                "color": colour,
+                "dash": dash,
+                "shape": shape,
+                "width": 2.5 if is_solid else 1.5,
+            }
             traces.append(
-                {
-                    "type": "scatter",
-                    "mode": "lines" if len(line.turns) > 1 else "markers",
-                    "name": style.literal(line.name),
-                    "legendgroup": colour,
-                    "showlegend": dash == "solid",
-                    "x": np.divide(line.ages[part], size),
-                    "y": line.scores[part],
-                    "line": {
-                        "color": colour,
-                        "dash": dash,
-                        "shape": shape,
-                        "width": 2.5 if dash == "solid" else 1.5,
-                    },
-                    "customdata": [[turn] for turn in turns],
-                    "hovertemplate": "turn %{customdata[0]:,}: %{y:.3~g}",
-                }
+                style.scatter(style.literal(line.name), _mode(line.turns), x, y, line=look)
+                | {"legendgroup": colour, "showlegend": is_solid}
+                | {"customdata": [[turn] for turn in line.turns[part]]}
+                | {"hovertemplate": "turn %{customdata[0]:,}: %{y:.3~g}"}
             )
         if line.evicted_at:
             cross = {"mode": "markers", "marker": {"symbol": "x", "size": 11, "color": colour}}
@@ -60,15 +53,8 @@ def decay_functions(decays: Mapping[str, Decay]) -> Figure:
     name, size = _scale(own.unit, reach)
     ages = np.linspace(0, reach, 400)
     traces = [
-        {
-            "type": "scatter",
-            "mode": "lines",
-            "name": label,
-            "x": ages / size,
-            "y": decay.weights(ages),
-            "line": {"color": colour, "width": 2.5 if decay is own else 1.5},
-            "hovertemplate": "%{y:.0%}",
-        }
+        style.scatter(label, "lines", ages / size, decay.weights(ages), hovertemplate="%{y:.0%}")
+        | {"line": {"color": colour, "width": 2.5 if decay is own else 1.5}}
         for (label, decay), colour in zip(decays.items(), cycle(style.SERIES), strict=False)
     ]
     half = own.half_life / size
@@ -84,18 +70,10 @@ def decay_functions(decays: Mapping[str, Decay]) -> Figure:
 
 
 def survival_curves(shares: Mapping[str, NDArray[np.float64]]) -> Figure:
+    colour = style.COLOURS.get
     traces = [
-        {
-            "type": "scatter",
-            "mode": "lines" if len(share) > 1 else "markers",
-            "name": name.replace("_", " "),
-            "y": share,
-            "line": {
-                "color": style.COLOURS.get(name, style.INK),
-                "width": 3 if name == "all" else 1.5,
-            },
-            "hovertemplate": "%{y:.0%}",
-        }
+        style.scatter(name.replace("_", " "), _mode(share), None, share, hovertemplate="%{y:.0%}")
+        | {"line": {"color": colour(name, style.INK), "width": 3 if name == "all" else 1.5}}
         for name, share in shares.items()
     ]
     return style.figure(
@@ -105,6 +83,10 @@ def survival_curves(shares: Mapping[str, NDArray[np.float64]]) -> Figure:
         xaxis={"title": "age in turns", "showgrid": False, "tickformat": ",d"},
         yaxis={"title": "tokens still whole", "tickformat": ".0%", "range": [-0.03, 1.05]},
     )
+
+
+def _mode(points: Sized) -> str:
+    return "lines" if len(points) > 1 else "markers"
 
 
 def _scale(unit: AgeUnit, oldest: float) -> tuple[str, int]:

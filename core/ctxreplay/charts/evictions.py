@@ -21,37 +21,20 @@ def life_bars(
     bands = dict.fromkeys(life.band for life in lifelines)
     traces = [_bars(band, lifelines) for band in bands]
     if left := [(row, life.evicted_at) for row, life in enumerate(lifelines) if life.evicted_at]:
+        x, y = [number - 0.5 for _, number in left], [row for row, _ in left]
+        cross = {"symbol": "x", "size": 8, "color": style.ALERT}
         traces.append(
-            {
-                "type": "scatter",
-                "mode": "markers",
-                "name": "first eviction",
-                "x": [number - 0.5 for _, number in left],
-                "y": [row for row, _ in left],
-                "marker": {"symbol": "x", "size": 8, "color": style.ALERT},
-                "customdata": left,
-                "hovertemplate": "first eviction at turn %{customdata[1]:,}<extra></extra>",
-            }
+            style.scatter("first eviction", "markers", x, y, marker=cross, customdata=left)
+            | {"hovertemplate": "first eviction at turn %{customdata[1]:,}<extra></extra>"}
         )
     row_of = {at: row for row, life in enumerate(lifelines) for at in life.blocks} if unmet else {}
     # Markers closer together than this would crowd the bars out.
     spots = {(row_of[n.source], 25 * n.turn // turns): n for n in unmet if n.source in row_of}
     if missed := {(row, need.turn): need.value for (row, _), need in spots.items()}:
-        traces.append(
-            {
-                "type": "scatter",
-                "mode": "markers",
-                "name": "unmet need",
-                "x": [number for _, number in missed],
-                "y": [row for row, _ in missed],
-                "marker": style.UNMET,
-                "customdata": list(missed),
-                "hovertext": [
-                    style.literal(f"turn {n:,} needed {v}") for (_, n), v in missed.items()
-                ],
-                "hoverinfo": "text",
-            }
-        )
+        rows, numbers = zip(*missed, strict=True)
+        hover = [style.literal(f"turn {n:,} needed {value}") for (_, n), value in missed.items()]
+        marks = style.scatter("unmet need", "markers", numbers, rows, marker=style.UNMET)
+        traces.append(marks | style.clickable(list(missed), hover))
     return style.figure(
         traces,
         height=90 + 19 * len(lifelines),
@@ -77,19 +60,11 @@ def _bars(band: str, lifelines: Sequence[Lifeline]) -> PlotlyTrace:
                     )
                     bars.append((row, start + 0.5, stop - start, look[0], text))
     rows, starts, lengths, opacities, texts = zip(*bars, strict=True) if bars else [()] * 5
-    return {
-        "type": "bar",
-        "orientation": "h",
-        "name": band.replace("_", " "),
-        "y": rows,
-        "base": starts,
-        "width": 0.72,
-        "x": lengths,
-        "marker": {"color": [_faded(style.COLOURS[band], opacity) for opacity in opacities]},
-        "customdata": [[row] for row in rows],
-        "hovertext": texts,
-        "hoverinfo": "text",
-    }
+    colours = [_faded(style.COLOURS[band], opacity) for opacity in opacities]
+    trace = style.row_bars(
+        band.replace("_", " "), lengths, colours, y=rows, base=starts, width=0.72
+    )
+    return trace | style.clickable([[row] for row in rows], texts)
 
 
 def _faded(colour: str, opacity: float) -> str:

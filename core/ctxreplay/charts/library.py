@@ -11,21 +11,10 @@ _PERCENTILES = (("99th percentile", 2, 0.25), ("90th percentile", 1, 0.55), ("me
 
 def section_percentiles(sections: Sequence[tuple[Any, ...]]) -> Figure:
     """From each section's name and its three percentiles."""
-    rows, colours = (
-        list(range(len(sections))),
-        [style.COLOURS.get(name, style.INK) for name, _ in sections],
-    )
+    colours = [style.COLOURS.get(name, style.INK) for name, _ in sections]
     traces = [
-        {
-            "type": "bar",
-            "orientation": "h",
-            "name": name,
-            "y": rows,
-            "x": [sizes[column] for _, sizes in sections],
-            "marker": {"color": colours},
-            "opacity": opacity,
-            "hovertemplate": "%{x:,}",
-        }
+        style.row_bars(name, [sizes[column] for _, sizes in sections], colours)
+        | {"opacity": opacity, "hovertemplate": "%{x:,}"}
         for name, column, opacity in _PERCENTILES
     ]
     figures = [" · ".join(f"{size:,}" for size in sizes) for _, sizes in sections]
@@ -33,7 +22,7 @@ def section_percentiles(sections: Sequence[tuple[Any, ...]]) -> Figure:
     widest = max(sizes[-1] for _, sizes in sections)
     return style.figure(
         traces,
-        height=80 + 30 * len(rows),
+        height=80 + 30 * len(sections),
         barmode="overlay",
         bargap=0.3,
         showlegend=False,

@@ -20,19 +20,13 @@ _THINNEST = 0.004
 def strip(placement: Placement, blocks: Sequence[Block], unmet: Sequence[Need] = ()) -> Figure:
     curve, is_measured = placement.curve, placement.is_measured_size
     colour = style.SERIES[1] if is_measured else style.INK
-    traces: list[PlotlyTrace] = [
-        {
-            "type": "scatter",
-            "x": DEPTHS,
-            "y": curve.accuracy,
-            "mode": "lines+markers",
-            "line": {"color": colour, "dash": "solid" if is_measured else "dot", "width": 2},
-            "opacity": 1 if is_measured else 0.6,
-            "hovertemplate": "measured: %{y}%<extra></extra>",
-            "showlegend": False,
-        },
-        _important(placement, blocks),
-    ]
+    look = {"color": colour, "dash": "solid" if is_measured else "dot", "width": 2}
+    measured = style.scatter(
+        "", "lines+markers", DEPTHS, curve.accuracy, line=look, showlegend=False
+    )
+    measured["opacity"] = 1 if is_measured else 0.6
+    measured["hovertemplate"] = "measured: %{y}%<extra></extra>"
+    traces = [measured, _important(placement, blocks)]
     if missed := [need for need in unmet if need.turn == placement.turn]:
         traces.append(_unmet(placement, blocks, missed))
     if placement.unlogged_end:
@@ -96,56 +90,30 @@ def _bars(band: str, stretches: list[tuple[float, float, str, str]]) -> PlotlyTr
     starts, ends, ids, texts = zip(*stretches, strict=True)
     widths = np.subtract(ends, starts)
     edge = {"color": "rgba(255,255,255,0.6)", "width": np.where(widths > 0.004, 0.7, 0)}
-    return {
-        "type": "bar",
-        "orientation": "h",
-        "yaxis": "y2",
-        "name": band.replace("_", " "),
-        "y": [0] * len(starts),
-        "base": starts,
-        "x": widths,
-        "marker": {"color": style.COLOURS[band], "line": edge},
-        "customdata": [[id] for id in ids],
-        "hovertext": texts,
-        "hoverinfo": "text",
-    }
+    bars = style.row_bars(band.replace("_", " "), widths, style.COLOURS[band], base=starts)
+    bars["marker"]["line"] = edge
+    return bars | {"yaxis": "y2", "y": [0] * len(ids)} | style.clickable([[i] for i in ids], texts)
 
 
 def _important(placement: Placement, blocks: Sequence[Block]) -> PlotlyTrace:
-    shown = placement.important
-    return {
-        "type": "scatter",
-        "mode": "markers",
-        "name": "important block",
-        "x": [placed.depth for placed in shown],
-        "y": [placement.curve.at(placed.depth) for placed in shown],
-        "marker": {"symbol": "diamond", "size": 12, "line": {"color": "white", "width": 1}}
-        | {"color": [style.COLOURS[placed.piece.section] for placed in shown]},
-        "customdata": [[placed.piece.block.id] for placed in shown],
-        "hovertext": [
-            style.literal(block_name(placed.piece.block, blocks)) + f"<br>{placed.importance}"
-            for placed in shown
-        ],
-        "hoverinfo": "text",
-    }
+    shown, depths = placement.important, [placed.depth for placed in placement.important]
+    marker = {"symbol": "diamond", "size": 12, "line": {"color": "white", "width": 1}}
+    marker["color"] = [style.COLOURS[placed.piece.section] for placed in shown]
+    hover = [
+        style.literal(block_name(p.piece.block, blocks)) + f"<br>{p.importance}" for p in shown
+    ]
+    marks = style.scatter("important block", "markers", depths, [*map(placement.curve.at, depths)])
+    return marks | {"marker": marker} | style.clickable([[p.piece.block.id] for p in shown], hover)
 
 
 def _unmet(placement: Placement, blocks: Sequence[Block], needs: Sequence[Need]) -> PlotlyTrace:
     """On the strip, where each one's source would have stood."""
     said = [one for one in placement.blocks if one.piece.block.kind not in FIXED_KINDS]
-    return {
-        "type": "scatter",
-        "mode": "markers",
-        "name": "unmet need",
-        "yaxis": "y2",
-        "x": [next((p.start for p in said if p.piece.at >= n.source), 1) for n in needs],
-        "y": [0.5] * len(needs),
-        "cliponaxis": False,
-        "marker": style.UNMET,
-        "customdata": [[blocks[need.source].id] for need in needs],
-        "hovertext": [style.literal(f"{need.value} was here") for need in needs],
-        "hoverinfo": "text",
-    }
+    x = [next((p.start for p in said if p.piece.at >= need.source), 1) for need in needs]
+    marks = style.scatter("unmet need", "markers", x, [0.5] * len(x), marker=style.UNMET)
+    marks |= {"yaxis": "y2", "cliponaxis": False}
+    hover = [style.literal(f"{need.value} was here") for need in needs]
+    return marks | style.clickable([[blocks[need.source].id] for need in needs], hover)
 
 
 def _shade(**bounds: Any) -> dict[str, Any]:

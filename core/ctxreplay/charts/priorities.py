@@ -14,18 +14,9 @@ def around_cut_off(ranking: Ranking) -> Figure:
     if (following := ranking.next_to_go) and following not in above:
         above = [following, *above[1:]]
     shown = above + below
-    rows = list(range(len(shown)))
     traces = [
-        {
-            "type": "bar",
-            "orientation": "h",
-            "name": factor,
-            "y": rows,
-            "x": [one.factors[factor] for one in shown],
-            "marker": {"color": colour},
-            "customdata": [[one.piece.block.id] for one in shown],
-            "hovertemplate": "%{x:.3~g}",
-        }
+        style.row_bars(factor, [one.factors[factor] for one in shown], colour)
+        | {"customdata": [[one.piece.block.id] for one in shown], "hovertemplate": "%{x:.3~g}"}
         for factor, colour in zip(shown[0].factors, cycle(style.SERIES), strict=False)
     ]
     traces.append(

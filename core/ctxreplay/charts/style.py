@@ -81,6 +81,21 @@ def _left_margin(axis: dict[str, Any]) -> int:
     return round(20 + 5.6 * max((len(html.unescape(n)) for n in axis["ticktext"]), default=0))
 
 
+def row_bars(name: str, x: Any, colour: Any, **more: Any) -> PlotlyTrace:
+    """Horizontal bars, by default one a row. `colour` may be one for each."""
+    bars = {"type": "bar", "orientation": "h", "name": name, "marker": {"color": colour}}
+    return bars | {"x": x, "y": list(range(len(x)))} | more
+
+
+def scatter(name: str, mode: str, x: Any, y: Any, **more: Any) -> PlotlyTrace:
+    return {"type": "scatter", "mode": mode, "name": name, "x": x, "y": y} | more
+
+
+def clickable(data: Sequence[Any], hover: Sequence[str]) -> dict[str, Any]:
+    """For each point of a trace, what a click on it reports and what hovering shows."""
+    return {"customdata": data, "hovertext": hover, "hoverinfo": "text"}
+
+
 def labels(texts: Sequence[str], x: Sequence[float]) -> PlotlyTrace:
     """Words beyond the end of each row's bar. Annotations would be many times slower."""
     look = {"mode": "text", "textposition": "middle right", "textfont": {"size": 11}}
@@ -141,15 +156,14 @@ def band(name: str, turns: Any, tokens: Any, colour: str) -> PlotlyTrace:
 
 
 def points(name: str, turns: Any, tokens: Any, marker: dict[str, Any]) -> PlotlyTrace:
-    shape = {"type": "scatter", "mode": "markers", "marker": marker, "hovertemplate": "%{y:,}"}
-    return shape | {"name": name, "x": turns, "y": tokens}
+    return scatter(name, "markers", turns, tokens, marker=marker, hovertemplate="%{y:,}")
 
 
 def line(name: str, turns: Any, values: Any, colour: str) -> PlotlyTrace:
     """Markers only while they can be told apart: a browser is slow to draw them."""
-    shape = {"type": "scatter", "mode": "lines", "line": {"color": colour, "width": 2}}
-    shape |= {"mode": "lines+markers"} if len(turns) <= MAX_BARS else {}
-    return shape | {"name": name, "x": turns, "y": values, "hovertemplate": "%{y:,}"}
+    mode = "lines+markers" if len(turns) <= MAX_BARS else "lines"
+    look = {"color": colour, "width": 2}
+    return scatter(name, mode, turns, values, line=look, hovertemplate="%{y:,}")
 
 
 def total(turns: Any, tokens: Any) -> PlotlyTrace:

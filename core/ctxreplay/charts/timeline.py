@@ -31,17 +31,9 @@ def timeline(replay: Replay, turn: int | None = None, unmet: Sequence[Need] = ()
         dots = {"color": "#6E7781", "size": 7 if count <= style.MAX_BARS else 3.5}
         traces.append(style.points(name, list(billed), list(billed.values()), dots))
     if replay.limits is not None and replay.limits.min() <= _BUDGET_IN_VIEW * replay.tokens.max():
-        traces.append(
-            {
-                "type": "scatter",
-                "name": "budget",
-                "x": np.r_[0.5, turns, count + 0.5],
-                "y": np.pad(replay.limits[turns - 1], 1, mode="edge"),
-                "mode": "lines",
-                "line": {"color": style.ALERT, "dash": "dash", "width": 1.5, "shape": "hvh"},
-                "hoverinfo": "skip",
-            }
-        )
+        x, y = np.r_[0.5, turns, count + 0.5], np.pad(replay.limits[turns - 1], 1, mode="edge")
+        look = {"color": style.ALERT, "dash": "dash", "width": 1.5, "shape": "hvh"}
+        traces.append(style.scatter("budget", "lines", x, y, line=look, hoverinfo="skip"))
     for name, numbers, marker in (
         ("does not fit", marks.overflows, {"symbol": "x", "size": 6, "color": style.ALERT}),
         ("unmet need", sorted({need.turn for need in unmet}), style.UNMET),

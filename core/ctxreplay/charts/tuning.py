@@ -9,7 +9,6 @@ import numpy as np
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure, PlotlyTrace
 from ctxreplay.engine.replay import Replay
-from ctxreplay.tuning.candidates import keeps_verbatim
 from ctxreplay.tuning.result import Candidate, Tuning
 
 _PERCENT = {"tickformat": ".0%"}
@@ -49,17 +48,8 @@ def frontier(tuning: Tuning, chosen: Candidate) -> Figure:
     """A click reports a candidate's index."""
 
     def marks(name: str, held: Sequence[Candidate], **marker: Any) -> PlotlyTrace:
-        return {
-            "type": "scatter",
-            "mode": "markers",
-            "name": name,
-            "x": [1 - one.saving for one in held],
-            "y": [one.needs_met for one in held],
-            "marker": {"size": 9} | marker,
-            "customdata": [[one.index] for one in held],
-            "hovertext": [_hover(one) for one in held],
-            "hoverinfo": "text",
-        }
+        x, y = [1 - one.saving for one in held], [one.needs_met for one in held]
+        return style.scatter(name, "markers", x, y, marker={"size": 9} | marker) | _clickable(held)
 
     controls = [one for one in tuning.candidates if one.policy.baseline]
     tried = [one for one in tuning.candidates if not one.policy.baseline]
@@ -68,12 +58,12 @@ def frontier(tuning: Tuning, chosen: Candidate) -> Figure:
         | {"mode": "lines", "line": {"color": style.INK, "width": 1}},
         marks(
             "sources verbatim",
-            [c for c in tried if keeps_verbatim(c.policy)],
+            [c for c in tried if c.policy.keeps_verbatim],
             color=style.SERIES[4],
         ),
         marks(
             "ledger or summary",
-            [one for one in tried if not keeps_verbatim(one.policy)],
+            [one for one in tried if not one.policy.keeps_verbatim],
             color=style.SERIES[1],
             symbol="diamond",
         ),
@@ -99,20 +89,11 @@ def over_budget(tuning: Tuning, figure: str, chosen: Candidate) -> Figure:
         groupby(sized, lambda c: c.policy.name), looks, cycle(_SYMBOLS), strict=False
     ):
         held = list(group)
-        traces.append(
-            {
-                "type": "scatter",
-                "mode": "lines+markers",
-                "name": style.literal(name),
-                "x": [one.policy.budget.room for one in held],
-                "y": [_figure(one, figure) for one in held],
-                "line": {"color": colour, "dash": dash, "width": 1.5},
-                "marker": {"symbol": f"{symbol}-open", "size": 8, "line": {"width": 1.5}},
-                "customdata": [[one.index] for one in held],
-                "hovertext": [_hover(one) for one in held],
-                "hoverinfo": "text",
-            }
-        )
+        x, y = [one.policy.budget.room for one in held], [_figure(one, figure) for one in held]
+        curve = style.scatter(style.literal(name), "lines+markers", x, y) | _clickable(held)
+        curve["line"] = {"color": colour, "dash": dash, "width": 1.5}
+        curve["marker"] = {"symbol": f"{symbol}-open", "size": 8, "line": {"width": 1.5}}
+        traces.append(curve)
     if room := chosen.policy.budget.room:
         ring = style.points("chosen", [room], [_figure(chosen, figure)], _RING)
         traces.append(ring | {"hovertemplate": None, "hoverinfo": "skip"})
@@ -124,7 +105,7 @@ def over_budget(tuning: Tuning, figure: str, chosen: Candidate) -> Figure:
         legend={"orientation": "v", "font": {"size": 11}},
         xaxis={"title": "room in tokens", "type": "log", "tickvals": rooms, "tickformat": ",d"},
         yaxis=_PERCENT | {"title": figure},
-        shapes=[style.horizontal_line(tuning.min_needs_met)] * (figure == "needs met"),
+        shapes=[style.horizontal_line(tuning.min_needs_met)] if figure == "needs met" else [],
     )
 
 
@@ -132,8 +113,10 @@ def _figure(one: Candidate, name: str) -> float:
     return {"cost": 1 - one.saving, "source verbatim": one.needs_verbatim}.get(name, one.needs_met)
 
 
-def _hover(one: Candidate) -> str:
-    return (
+def _clickable(held: Sequence[Candidate]) -> dict[str, Any]:
+    hover = [
         f"{style.literal(one.name)}<br>cost {1 - one.saving:.0%}, needs met {one.needs_met:.0%}, "
         f"source verbatim {one.needs_verbatim:.0%}"
-    )
+        for one in held
+    ]
+    return style.clickable([[one.index] for one in held], hover)

@@ -65,7 +65,7 @@ def export(
         sys.stdout.buffer.writelines(lines)
         return
     try:
-        with files.owner_only(), output.open("wb") as file:
+        with open(output, "wb", opener=files.open_privately) as file:
             file.writelines(lines)
     except OSError as error:
         raise InputError(f"Cannot write {output}: {error.strerror}.") from None

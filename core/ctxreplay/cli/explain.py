@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from ctxreplay.analysis.forgetting import trace as tracing
-from ctxreplay.analysis.forgetting.chat import Chat
+from ctxreplay.analysis.forgetting.chat import chat_of
 from ctxreplay.analysis.forgetting.fixes import smallest_fixes
 from ctxreplay.cli import data, options
 from ctxreplay.cli.inspect import edit_facts, heading
@@ -47,7 +47,7 @@ def trace(run: Run, fact: str, turn: int | None, as_json: bool) -> None:
         )
         return
     say(found.note)
-    chat = Chat(run.session)
+    chat = chat_of(run.session)
     for at in found.closest:
         say(f"Closest: {chat.name(at)}: {excerpt(blocks[at].text, 120)}")
     for fix in fixes:

@@ -9,7 +9,7 @@ import click
 
 from ctxreplay.model import InputError
 from ctxreplay.readers.options import Column, DateOrder, ImportOptions
-from ctxreplay.text.encoding import decode
+from ctxreplay.text.encoding import decode, unfenced
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OPTIONS = (
@@ -67,6 +67,6 @@ def _column(pair: str) -> tuple[str, str]:
 
 def _text_of(path: Path | None) -> str | None:
     try:
-        return decode(path.read_bytes())[0].strip() if path else None
+        return unfenced(decode(path.read_bytes()).text).strip() if path else None
     except (InputError, OSError) as error:
         raise InputError(f"Cannot read {path}: {error}.") from None

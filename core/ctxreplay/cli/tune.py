@@ -14,8 +14,7 @@ from ctxreplay.policies.saved import find_policy
 from ctxreplay.store import Store
 from ctxreplay.tuning import search
 from ctxreplay.tuning.candidates import DESIGNS
-from ctxreplay.tuning.export import exported
-from ctxreplay.tuning.result import Candidate, Tuning
+from ctxreplay.tuning.result import Candidate, Tuning, exported
 
 _FILE = click.Path(path_type=Path, dir_okay=False)
 _POSITIVE = click.IntRange(1)

@@ -14,7 +14,8 @@ from ctxreplay.readers import read_file
 from ctxreplay.readers.archives import File, files_at, listed_files
 from ctxreplay.readers.options import ImportOptions
 from ctxreplay.store import Store, importing
-from ctxreplay.store.growing import SessionUpdate, StoredVersion
+from ctxreplay.store.growing import StoredVersion, write_later_states
+from ctxreplay.store.importing import ImportBatch
 from ctxreplay.text.phrases import counted
 
 _PAUSE_SECONDS = 1.0
@@ -97,9 +98,9 @@ class Watcher:
             for id, version in before.items()
             if has_grown and id not in same
         }
-        growth = SessionUpdate(changed)
+        batch = ImportBatch(changed)
         with self._store.database.writing() as connection:
-            imported = growth.write(connection, heirs)
+            imported = write_later_states(batch, connection, heirs)
         self._store.log_imports(imported)
         for session, one in zip(changed, imported, strict=True):
             same[session.id] = StoredVersion(one.id, digests[session.id])

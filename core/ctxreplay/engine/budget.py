@@ -24,6 +24,8 @@ class Limit(NamedTuple):
     tokens: int | None
     """None when the budget is given as room, or nothing says how large the window is."""
     source: str
+    """Where the figure comes from, in words."""
+    is_from_policy: bool
 
 
 class Budget(ConfigModel):
@@ -59,7 +61,7 @@ class Budget(ConfigModel):
 
     def limit(self, model: str | None, logged_window: int | None = None) -> Limit:
         if self.total or self.room is not None:
-            return Limit(self.total, "the policy")
+            return Limit(self.total, "the policy", True)
         if self.window:
             window, source = self.window, "the policy"
         elif logged_window:
@@ -67,8 +69,8 @@ class Budget(ConfigModel):
         elif listed := model_facts(model).window:
             window, source = listed, f"the window that genai-prices lists for {model}"
         else:
-            return Limit(None, "unknown: neither the log nor the policy gives a window")
-        return Limit(max(0, window - self.reply_reserve - self.margin), source)
+            return Limit(None, "unknown: neither the log nor the policy gives a window", False)
+        return Limit(max(0, window - self.reply_reserve - self.margin), source, bool(self.window))
 
     def limit_for(self, session: Session) -> Limit:
         return self.limit(session.model, session.window)

@@ -14,8 +14,6 @@ from ctxreplay.engine.scoring import ScoringView
 from ctxreplay.engine.services import Services
 from ctxreplay.model import Section
 
-_COUNTS_KEPT = 100_000
-
 
 @dataclass(slots=True)
 class Context:
@@ -76,12 +74,7 @@ class Context:
 
     def count(self, text: str) -> int:
         """Tokens of a text, on the same scale as the pieces."""
-        sizes, known = self.index.sizes, self.index.shared("counts")
-        if (tokens := known.get(key := hash(text))) is None:  # by hash, so that no text is held
-            if len(known) > _COUNTS_KEPT:
-                known.clear()
-            tokens = known[key] = sizes.counter.tokenizer.count(text)
-        return sizes.scaled(tokens)
+        return self.index.sizes.scaled(self.index.count(text))
 
     def fork(self) -> "Context":
         twin = copy.copy(self)

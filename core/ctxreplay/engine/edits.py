@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
+from ctxreplay.engine.services import Completion
 from ctxreplay.model import Block, Kind, Section
 
 Where = Literal["start", "in-order", "before-newest"]
@@ -33,6 +34,8 @@ class Piece:
     place: float
     """Sorts a prompt."""
     state: State = State.KEPT
+    added_by: str = ""
+    """For inserted content, the kind of its strategy."""
 
 
 @dataclass(slots=True)
@@ -95,6 +98,11 @@ class Note:
     def gist(self) -> str:
         """One line for lists and the command line."""
         raise NotImplementedError
+
+    @property
+    def model_call(self) -> Completion | None:
+        """The call that it took, or would have taken with a model. It adds to the cost."""
+        return None
 
 
 class Event(NamedTuple):

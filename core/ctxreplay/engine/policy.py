@@ -57,15 +57,12 @@ class Policy(ConfigModel):
         return self
 
     @property
-    def reaches_out(self) -> bool:
-        """Whether it may draw on models' answers or on other sessions."""
-        settings = [vars(strategy) for strategy in self.strategies]
-        return any(
-            one.get("use_model")
-            or one.get("across_sessions")
-            or one.get("embeddings", "off") != "off"
-            for one in settings
-        )
+    def uses_services(self) -> bool:
+        return any(strategy.uses_services for strategy in self.strategies)
+
+    @property
+    def keeps_verbatim(self) -> bool:
+        return all(strategy.keeps_verbatim for strategy in self.strategies)
 
     @property
     def follows_log(self) -> bool:

@@ -1,10 +1,8 @@
 """A session run under a policy. Prompts and states are derived from its record when asked for."""
 
-import gc
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cached_property
 from operator import attrgetter, itemgetter
 from typing import TypeVar
@@ -20,32 +18,20 @@ from ctxreplay.engine.loop import ReplayLoop
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.prompt import Prompt
 from ctxreplay.engine.scoring import ScoringView
-from ctxreplay.engine.services import OFFLINE, Services
+from ctxreplay.engine.services import OFFLINE, Completion, Services
 from ctxreplay.model import Origin, Section, Session, spans
 
 Counts = NDArray[np.int64]
+_Result = TypeVar("_Result")
 _Note = TypeVar("_Note", bound=Note)
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """A replay makes many small objects that all stay, so looking for garbage only slows it."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 class Replay:
     def __init__(self, session: Session, policy: Policy, services: Services = OFFLINE) -> None:
         self.session, self.policy, self.services = session, policy, services
         self.limit = policy.budget.limit_for(session)
-        with _without_collecting():
-            self.index = index_of(session, policy)
-            self.record = follow_log(self.index) if policy.follows_log else self._simulate()
+        self.index = index_of(session, policy)
+        self.record = follow_log(self.index) if policy.follows_log else self._simulate()
 
     def _simulate(self) -> ReplayLog:
         continued = Counter(turn.continues for turn in self.session.turns)
@@ -121,6 +107,11 @@ class Replay:
         return self.record.events
 
     @property
+    def model_calls(self) -> list[tuple[int, Completion]]:
+        """The calls that strategies made or stood in for, each with its turn."""
+        return [(turn, note.model_call) for turn, note in self.record.notes if note.model_call]
+
+    @property
     def unlogged(self) -> int:
         return self.index.sizes.calibration.overhead
 
@@ -186,3 +177,8 @@ class Replay:
         for event in self.events:
             grouped[event.turn].append(event)
         return grouped
+
+
+def once_a_session(work: Callable[[Replay], _Result]) -> Callable[[Replay], _Result]:
+    """Keeps a result that is the same under every policy in the session's cache."""
+    return lambda replay: replay.session.cached(work, lambda: work(replay))

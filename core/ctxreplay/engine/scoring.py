@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from ctxreplay.engine.index.session_index import SessionIndex, TurnDelta
 from ctxreplay.engine.services import Services
-from ctxreplay.model import Kind, spans
-from ctxreplay.model.arrays import Positions, Scores
+from ctxreplay.model import Kind, Positions, Scores, spans
 
 
 @dataclass(slots=True)

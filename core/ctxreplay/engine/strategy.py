@@ -5,7 +5,7 @@ The engine applies each edit before asking for the next, so the context is alway
 
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -14,8 +14,7 @@ from ctxreplay.engine.config import ConfigModel
 from ctxreplay.engine.edits import Drop, Insert, Note, Piece, Restore, Rewrite, Where
 from ctxreplay.engine.index.session_index import TurnDelta
 from ctxreplay.engine.scoring import Decay, ScoringView
-from ctxreplay.model import FIXED_KINDS, spans
-from ctxreplay.model.arrays import Positions, Scores
+from ctxreplay.model import FIXED_KINDS, Positions, Scores, spans
 
 if TYPE_CHECKING:
     from ctxreplay.engine.context import Context
@@ -32,11 +31,43 @@ Placing = Annotated[
 ]
 
 
+class Remedy(NamedTuple):
+    """How a strategy is offered as a fix for a forgotten fact."""
+
+    action: Literal["add", "switch to"]
+    meaning: str
+    """What it does, for someone who knows no strategy."""
+    rank: int = 1
+    """Among those with the same action, the lowest is offered first."""
+
+
 class Strategy(ConfigModel):
+    """One way of making room in a prompt or bringing things back. Its fields are settings."""
+
     kind: str
 
     ranks_by_order: ClassVar[bool] = True
     """False where `factors` is overridden with a ranking of its own."""
+    keeps_verbatim: ClassVar[bool] = True
+    """False if it stands in for messages with extracts of them, which flatters needs met."""
+    memory_name: ClassVar[str] = "added text"
+    """What a verdict calls the content that it inserts."""
+    remedy: ClassVar[Remedy | None] = None
+    waits: ClassVar[bool] = False
+    """It edits nothing before its trigger, or a full room. A subclass must say so again."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.waits = vars(cls).get("waits", False)
+
+    def is_idle(self, peak: int, room: int) -> bool:
+        """Whether it is sure to make no edit in a session whose content peaks within the room."""
+        return self.waits
+
+    @property
+    def uses_services(self) -> bool:
+        """Whether it may draw on a model's answers or on other sessions."""
+        return False
 
     @property
     def gist(self) -> str:
@@ -88,6 +119,9 @@ class Trimming(Strategy):
     joins_batch: bool = Field(
         False, description="Also act whenever an earlier strategy has trimmed at this turn."
     )
+
+    def is_idle(self, peak: int, room: int) -> bool:
+        return self.waits and peak <= self.trigger * room
 
     def thresholds(self, context: "Context") -> tuple[float, float]:
         """The shares of the room at which it starts and stops at this turn."""

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from ctxreplay.model import Block, InputError, Session, Turn
 from ctxreplay.readers import native
-from ctxreplay.store import files
 
 
 class LiveLog:
@@ -19,7 +19,7 @@ class LiveLog:
         if (self._blocks, self._turns) == (len(blocks), len(turns)):
             return
         try:
-            with open(self._path, "ab", opener=files.open_privately) as file:
+            with open(self._path, "ab", opener=partial(os.open, mode=0o600)) as file:
                 if not file.tell():  # new, or rotated away
                     self._blocks = self._turns = 0
                 if self._turns and file.tell() != self._end:

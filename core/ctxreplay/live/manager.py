@@ -4,7 +4,7 @@ import math
 import os
 import threading
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -22,11 +22,9 @@ from ctxreplay.live.transcript import Transcript
 from ctxreplay.llm.endpoint import Endpoint
 from ctxreplay.llm.paid_calls import PaidCalls
 from ctxreplay.llm.services import as_earlier, services_for
-from ctxreplay.model import InputError, Session, Turn
-from ctxreplay.policies.files import load_policy
+from ctxreplay.model import InputError, Session, Turn, expect
+from ctxreplay.policies.files import as_policy
 from ctxreplay.readers import native
-from ctxreplay.store import Store
-from ctxreplay.store.side_tables import ModelResults
 from ctxreplay.tokens.counter import TokenCounter
 from ctxreplay.tokens.sizes import Sizes
 from ctxreplay.wire.openai_chat import openai_request, sendable
@@ -51,7 +49,9 @@ class ContextManager:
         session_id: str | None = None,
         use_models: bool = False,
     ) -> None:
-        self.policy = policy if isinstance(policy, Policy) else load_policy(policy)
+        expect("model", model, str | None, "a name")
+        expect("log", log, str | os.PathLike | None, "a path")
+        self.policy = as_policy(policy)
         self._head = Session(
             session_id or f"live-{uuid.uuid4().hex[:12]}",
             blocks=(),
@@ -60,10 +60,14 @@ class ContextManager:
             model=model,
             format=native.NAME,
         )
-        self._store = None if store is None else Store(store)
+        self._store = None
+        if store is not None:
+            from ctxreplay.store import Store  # DuckDB is loaded only for those who use it
+
+            self._store = Store(store)
         self._log = None if log is None else LiveLog(log, self._head)
         self._lock, self._transcript = threading.RLock(), Transcript(model)
-        results = self._store.results if self._store else _Unkept()
+        results = self._store.results if self._store else None
         self._paid_calls = PaidCalls(_endpoint() if use_models else None, results)
         blocks = self._transcript.blocks
         self._sizes = Sizes(TokenCounter.for_model(model))
@@ -146,20 +150,6 @@ class ContextManager:
         session = self.session
         found = self._store.earlier(session) if self._store else []
         return as_earlier(found, session.started, self._paid_calls)
-
-
-class _Unkept(ModelResults):
-    """Without a store, a model's answers last only as long as the manager does."""
-
-    def __init__(self) -> None: ...
-
-    def of(self, session: str) -> dict[bytes, bytes]:
-        return {}
-
-    def find(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
-        return {}
-
-    def keep(self, session: str, results: Mapping[bytes, bytes]) -> None: ...
 
 
 def _endpoint() -> Endpoint:

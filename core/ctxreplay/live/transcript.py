@@ -1,6 +1,5 @@
 """A session that grows from the whole history, handed over again before each call."""
 
-import json
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ctxreplay.model import InputError, Kind, Spans, Turn, spans
 from ctxreplay.readers.builder import SessionBuilder
+from ctxreplay.text.encoding import json_without_surrogates
 from ctxreplay.text.json_values import Object, dig, objects
 from ctxreplay.wire.message import SYSTEM_ROLES, TOOLS_ROLE, Message
 from ctxreplay.wire.openai_chat import checked_body
@@ -52,7 +52,8 @@ class Transcript:
         has_new_system, has_new_tools = system != self._system.given, tools != self._tools.given
         if self._last and goes_on and not (new or has_new_system or has_new_tools):
             return
-        raws, raw_tools = _checked(system * has_new_system + new, tools * has_new_tools, messages)
+        unread = system + new if has_new_system else new
+        raws, raw_tools = _checked(unread, tools if has_new_tools else [], messages)
         raw_system, raw_new = raws[: len(raws) - len(new)], raws[len(raws) - len(new) :]
         if not goes_on:
             self.forget()
@@ -113,6 +114,5 @@ def _checked(
             body = checked_body({"messages": whole, "tools": tools})
         except InputError as error:
             raise InputError(f"Cannot prepare the request: {error}.") from None
-    text = json.dumps([body["messages"][: len(new)], body["tools"]], ensure_ascii=False)
-    messages, tools = json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+    messages, tools = json_without_surrogates([body["messages"][: len(new)], body["tools"]])
     return messages, tools

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,9 +18,11 @@ from ctxreplay.engine.services import Completion, Embeddings, Vectors
 from ctxreplay.llm import local
 from ctxreplay.llm.endpoint import Endpoint
 from ctxreplay.model import FIXED_KINDS, Block, InputError
-from ctxreplay.store.side_tables import ModelResults
 from ctxreplay.text.phrases import counted
 from ctxreplay.tokens.tokenizer import tokenizer
+
+if TYPE_CHECKING:
+    from ctxreplay.store.side_tables import ModelResults
 
 _EMBEDDED_CHARS = 2000
 _BATCH = 64
@@ -37,7 +39,9 @@ class Estimate:
     host: str
 
     def __str__(self) -> str:
-        written = f" and writing at most {self.max_output_tokens:,}" * bool(self.max_output_tokens)
+        written = (
+            f" and writing at most {self.max_output_tokens:,}" if self.max_output_tokens else ""
+        )
         return (
             f"about {counted(self.calls, 'call')} to {' and '.join(self.models)} at {self.host}, "
             f"sending {self.input_tokens:,} tokens{written}"
@@ -45,7 +49,8 @@ class Estimate:
 
 
 class PaidCalls:
-    def __init__(self, endpoint: Endpoint | None, results: ModelResults) -> None:
+    def __init__(self, endpoint: Endpoint | None, results: "ModelResults | None") -> None:
+        """Without `results`, answers last only as long as this object does."""
         self.endpoint, self._results = endpoint, results
         self.caveat = ""
         """Why a model that the policy asks for is not there."""
@@ -139,9 +144,10 @@ class PaidCalls:
 
     def _missing(self, session: str, keys: list[bytes]) -> list[bytes]:
         if session not in self._held:
-            self._held[session] = self._results.of(session)
+            self._held[session] = self._results.of(session) if self._results else {}
         missing = [key for key in keys if key not in self._held[session]]
-        if missing and self._calls_left >= 1 and (elsewhere := self._results.find(missing)):
+        is_due = missing and self._calls_left >= 1
+        if is_due and self._results and (elsewhere := self._results.find(missing)):
             self._keep(session, elsewhere)
         return [key for key in missing if key not in self._held[session]]
 
@@ -152,7 +158,8 @@ class PaidCalls:
 
     def _keep(self, session: str, results: dict[bytes, bytes]) -> None:
         self._held[session] |= results
-        self._results.keep(session, results)
+        if self._results:
+            self._results.keep(session, results)
 
 
 def _packed(keys: list[bytes], vectors: Vectors) -> dict[bytes, bytes]:

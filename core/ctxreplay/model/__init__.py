@@ -1,7 +1,8 @@
 """What a log is once it has been read: a session of blocks and turns."""
 
+from ctxreplay.model.arrays import Positions, Scores
 from ctxreplay.model.block import FIXED_KINDS, Block, Kind, Section
-from ctxreplay.model.errors import InputError, unknown_name
+from ctxreplay.model.errors import InputError, NotALog, UnknownFormat, expect, explain, unknown_name
 from ctxreplay.model.session import Compaction, Origin, Session, Turn, Usage
 from ctxreplay.model.spans import Spans
 
@@ -11,11 +12,17 @@ __all__ = [
     "Compaction",
     "InputError",
     "Kind",
+    "NotALog",
     "Origin",
+    "Positions",
+    "Scores",
     "Section",
     "Session",
     "Spans",
     "Turn",
+    "UnknownFormat",
     "Usage",
+    "expect",
+    "explain",
     "unknown_name",
 ]

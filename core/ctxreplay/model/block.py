@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
 
 class Kind(StrEnum):
@@ -66,6 +67,8 @@ class Block:
     pixels: tuple[int, int] | None = None
     tokens: int | None = None
     """Its size where the text does not show it, such as billed encrypted reasoning."""
+    image_detail: Literal["auto", "low"] | None = None
+    """The detail that an image was sent at. None for all that is no image."""
 
     @property
     def sent_name(self) -> str | None:

@@ -1,12 +1,27 @@
 """The one error that users see."""
 
 from collections.abc import Iterable
+from types import UnionType
 
 from pydantic import ValidationError
 
 
 class InputError(ValueError):
     """A file, policy or argument cannot be used. The message names the cause."""
+
+
+class NotALog(InputError):
+    """A file is of another kind, as opposed to a log with a fault."""
+
+
+class UnknownFormat(NotALog):
+    """No reader recognises a text file."""
+
+
+def expect(name: str, value: object, kind: type | UnionType, in_words: str) -> None:
+    """Raises `InputError` unless an argument of a public function is of this kind."""
+    if not isinstance(value, kind):
+        raise InputError(f"{name} must be {in_words}, not {type(value).__name__}.")
 
 
 def unknown_name(what: str, name: object, valid: Iterable[str]) -> InputError:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from numbers import Integral
 
 from ctxreplay.model.block import Block, Kind
-from ctxreplay.model.errors import InputError
+from ctxreplay.model.cache import CacheOwner
+from ctxreplay.model.errors import InputError, expect
 from ctxreplay.model.spans import Spans
 
 
@@ -67,7 +69,7 @@ class Turn:
 
 
 @dataclass(frozen=True, slots=True, weakref_slot=True, repr=False)
-class Session:
+class Session(CacheOwner):
     """One imported conversation."""
 
     id: str
@@ -105,6 +107,7 @@ class Session:
         return len(self.turns) if number is None else number
 
     def turn(self, number: int) -> Turn:
+        expect("turn", number, Integral, "a whole number")
         if not 1 <= number <= len(self.turns):
             raise InputError(f"There is no turn {number}: the turns are 1 to {len(self.turns)}.")
         return self.turns[number - 1]

@@ -14,10 +14,9 @@ from ctxreplay.engine.budget import Budget
 from ctxreplay.engine.config import ConfigModel
 from ctxreplay.engine.policy import Pin, Policy
 from ctxreplay.engine.strategy import Strategy
-from ctxreplay.model import InputError, unknown_name
-from ctxreplay.model.errors import explain
+from ctxreplay.model import InputError, expect, explain, unknown_name
 from ctxreplay.strategies import STRATEGIES
-from ctxreplay.text.encoding import decode
+from ctxreplay.text.encoding import decode, unfenced
 
 _PRESETS = {file.stem: file for file in Path(__file__).with_name("presets").glob("*/*.toml")}
 _Config = TypeVar("_Config", bound=ConfigModel)
@@ -40,6 +39,7 @@ def load_policy(
     source: str | os.PathLike[str], *, budget: int | None = None, room: int | None = None
 ) -> Policy:
     """A preset by name, or a TOML or JSON file. `budget` or `room` replaces the size it gives."""
+    expect("The policy", source, str | os.PathLike, "a preset's name or a file's path")
     file = Path(source)
     if isinstance(source, str) and source in _PRESETS:
         return resized(preset(source), budget, room)
@@ -51,6 +51,10 @@ def load_policy(
             f"The presets are: {', '.join(presets())}."
         ) from None
     return resized(parse_policy(data, file.name), budget, room)
+
+
+def as_policy(given: Policy | str | os.PathLike[str]) -> Policy:
+    return given if isinstance(given, Policy) else load_policy(given)
 
 
 def resized(policy: Policy, budget: int | None = None, room: int | None = None) -> Policy:
@@ -70,7 +74,7 @@ def with_budget(policy: Policy, **changes: object) -> Policy:
 
 def parse_policy(data: bytes, file_name: str) -> Policy:
     try:
-        text, _ = decode(data)
+        text = unfenced(decode(data).text)
         table = json.loads(text) if text.lstrip().startswith("{") else tomllib.loads(text)
         return policy_from({"name": Path(file_name).stem} | table)
     except (ValueError, RecursionError) as error:

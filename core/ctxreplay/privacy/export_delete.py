@@ -45,7 +45,7 @@ def export(store: Store, case: Case, masker: Masker | None = None) -> Iterator[s
     sessions = [store.load(id) for id in case.ids]
     if masker:
         sessions = [masker.session(session) for session in sessions]
-    store.audit.record("export", case.ids, f"by {case.scope}" + ", masked" * bool(masker))
+    store.audit.record("export", case.ids, f"by {case.scope}" + (", masked" if masker else ""))
     return (line for session in sessions for line in native.write(session))
 
 

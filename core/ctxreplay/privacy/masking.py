@@ -8,8 +8,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from ctxreplay.model import Block, Compaction, Session, Turn, spans
-from ctxreplay.privacy.contacts import contacts
-from ctxreplay.privacy.credentials import credentials
+from ctxreplay.privacy.detectors import contacts, credentials
 from ctxreplay.privacy.patterns import UserPatterns
 from ctxreplay.privacy.placeholders import KINDS, PLACEHOLDER, Detection, keyed, placeholder
 from ctxreplay.store import Store
@@ -21,7 +20,7 @@ _ESCAPE = re.compile(r"\\[nrt]|\\u[0-9a-fA-F]{4}")
 _JSON_VALUE = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?|-?\d[\d.eE+-]*+')
 _WORD = re.compile(r"""[^\s"'`\\,;:=&?()\[\]{}<>]*[^\s"'`\\,;:=&?()\[\]{}<>.]""")
 _MADE_ID = re.compile(r"(?:chat-|[bm])[0-9a-f]{8,12}(?:-\d+)?")
-_NOT_TEXT = ("kind", "role", "origin", "format", "model")
+_NOT_TEXT = ("kind", "role", "origin", "format", "model", "image_detail")
 _MAX_JSON_IN_JSON = 8
 
 

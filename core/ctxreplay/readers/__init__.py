@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Unpack
 
-from ctxreplay.model import InputError, Session
+from ctxreplay.model import InputError, NotALog, Session, UnknownFormat, expect
 from ctxreplay.readers import native
 from ctxreplay.readers.agents import atif, claude_code, codex, mini_swe_agent, swe_agent
 from ctxreplay.readers.apis import anthropic_messages, gemini_api, openai_chat, openai_responses
@@ -26,7 +26,6 @@ from ctxreplay.readers.transcripts import (
     text,
     zendesk,
 )
-from ctxreplay.text.encoding import NotALog
 
 READERS = (
     native.READER,
@@ -40,7 +39,6 @@ READERS = (
 )
 """The first that matches reads a file. Specific formats come first: several also have the
 `messages` key of OpenAI's."""
-_KNOWN = " (these are: "
 
 
 @dataclass(frozen=True)
@@ -59,12 +57,14 @@ class Reading:
 
     @property
     def refusal(self) -> str:
-        return f"Cannot read {self.name}: {self.fault}."
+        known = f" (these are: {', '.join(reader.name for reader in READERS)})"
+        formats = known if isinstance(self.fault, UnknownFormat) else ""
+        return f"Cannot read {self.name}: {self.fault}{formats}."
 
     @property
     def skip(self) -> str:
         """The same for one file among several, without the list of formats."""
-        return f"Skipped {self.name}: {str(self.fault).partition(_KNOWN)[0]}."
+        return f"Skipped {self.name}: {self.fault}."
 
 
 def read(
@@ -78,6 +78,7 @@ def read(
     Files that were skipped are in the first session's notes. If nothing can be read, it raises
     `InputError`, which names the cause. The keywords are the options of `ctxreplay import`.
     """
+    expect("path", path, str | os.PathLike, "a path")
     return _gathered(
         read_each(files_at(Path(path)), ImportOptions.of(options), progress), str(path)
     )
@@ -111,8 +112,7 @@ def read_file(file: File, options: ImportOptions) -> Reading:
 def _sessions(log: LogFile) -> list[Session]:
     reader = next((reader for reader in READERS if reader.matches(log)), None)
     if reader is None:
-        known = ", ".join(reader.name for reader in READERS)
-        raise NotALog(f"it is in no known format{_KNOWN}{known})")
+        raise UnknownFormat("it is in no known format")
     sessions = [session for session in reader.read(log) if session.blocks]
     if not sessions:
         why = f" ({log.notes[-1].removesuffix('.')})" if log.notes else ""

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -12,18 +13,26 @@ from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from ctxreplay.model import InputError
+from ctxreplay.model import InputError, NotALog
 from ctxreplay.readers import limits
-from ctxreplay.text.encoding import SAMPLE, ZIP_MARK, NotALog, check_is_text
+from ctxreplay.text.encoding import decode
 
 Progress = Callable[[float, str], object]
 """Told the share that is done, and the name of the file that is next."""
 _Open = Callable[[], AbstractContextManager[IO[bytes]]]
 
+ZIP_MARK = b"PK\x03\x04"
 _GZIP_MARK = b"\x1f\x8b"
 _LITTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini"}
 _DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError)
-_CHUNK = 1 << 20
+_CHUNK, _HEAD = 1 << 20, 8192
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_OTHER_FILES = (
+    (rb"%PDF-", "it is a PDF; copy its text and paste that, or save it as plain text"),
+    (rb"\{\\rtf", "it is rich text; save it as plain text"),
+    (rb"\xd0\xcf\x11\xe0", "it is an old or locked Office file; save it as XLSX, CSV or text"),
+    (rb"(?s).{257}ustar(\x00|  \x00)", "it is a tar archive; unpack it, or pack it as a ZIP"),
+)
 
 
 class File(NamedTuple):
@@ -106,7 +115,7 @@ def _files(name: str, open_: _Open, unpacked: _Unpacked, depth: int) -> Iterator
     try:
         with open_() as given:
             stream = given if given.seekable() else io.BytesIO(_whole(given))
-            head = stream.read(SAMPLE)
+            head = stream.read(_HEAD)
             stream.seek(0)
             if head.startswith((ZIP_MARK, b"PK\x05\x06", _GZIP_MARK)):
                 # Going backwards in a member unpacks it again, so an inner archive is held whole.
@@ -117,13 +126,24 @@ def _files(name: str, open_: _Open, unpacked: _Unpacked, depth: int) -> Iterator
             if not depth:
                 limits.check(stream.seek(0, os.SEEK_END), limits.FILE_BYTES, "bytes")
                 stream.seek(0)
-            check_is_text(head)
+            _check_is_text(head)
             content: bytes | InputError = _whole(stream)
     except InputError as error:
         content = error
     except (*_DAMAGE, OSError, ValueError, NotImplementedError) as error:
         content = _cause(error)
     yield File(name, content)
+
+
+def _check_is_text(head: bytes) -> None:
+    """Judges by a file's first bytes, so that a video is never loaded."""
+    for mark, cause in _OTHER_FILES:
+        if re.match(mark, head):
+            raise NotALog(cause)
+    text = decode(head).text
+    sample = text.rstrip("\x00") or text[:1]
+    if len(_CONTROL.findall(sample)) > len(sample) / 100:
+        raise NotALog("it is a binary file, not a log")
 
 
 def _archive(name: str, stream: IO[bytes], unpacked: _Unpacked, depth: int) -> Iterator[File]:

@@ -157,6 +157,7 @@ class SessionBuilder:
                 data=part.data,
                 pixels=part.pixels,
                 tokens=part.tokens,
+                image_detail=part.image_detail,
             )
         )
         return len(self.blocks) - 1
@@ -226,17 +227,11 @@ class SessionBuilder:
                 break
             if is_result and block.kind is Kind.TOOL_RESULT:
                 answered.add(block.call)
-            if block.kind is Kind.TOOL_CALL and at not in answered and _answers(part, block):
+            if at not in answered and part.answers(block):
                 found, reply = at, block.message
             elif block.role == "assistant" and not part.call_id:
                 reply = block.message  # without an id, only the latest reply can have asked
         return found
-
-
-def _answers(result: Part, call: Block) -> bool:
-    if result.call_id and call.call_id:
-        return result.call_id == call.call_id
-    return result.tool in (None, call.tool)
 
 
 def _answers_by_id(block: Block) -> bool:

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from ctxreplay.model import InputError, Session
 from ctxreplay.readers import limits
+from ctxreplay.readers.archives import ZIP_MARK
 from ctxreplay.readers.options import ImportOptions, Understood
-from ctxreplay.text.encoding import GUESSED_ENCODING, SURROGATE, ZIP_MARK, decode
+from ctxreplay.text.encoding import ESCAPED_SURROGATE, decode, json_without_surrogates, unfenced
 from ctxreplay.text.json_values import Object
 
-_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[\]{"])')
 _SPACE = re.compile(r"[\s\ufeff]*")
 _DECODER = json.JSONDecoder(strict=False)
@@ -45,11 +45,13 @@ class LogFile:
     def text(self) -> str:
         if self.is_workbook:
             return ""
-        text, notes = decode(self.data, self.options.encoding)
-        self.notes += notes
-        if notes and notes[0].startswith(GUESSED_ENCODING):
-            self.understood.guessed_encoding = notes[0].removeprefix(GUESSED_ENCODING)[:-1]
-        return text
+        text, encoding, is_guess = decode(self.data, self.options.encoding)
+        if is_guess:
+            self.understood.guessed_encoding = encoding
+            self.notes.append(f"The file is not UTF-8; it was read as {encoding}.")
+        if "\ufffd" in text and text != self.data.decode(encoding, "ignore"):
+            self.notes.append("Bytes that are not valid text were replaced with U+FFFD.")
+        return unfenced(text)
 
     @cached_property
     def lines(self) -> list[str]:
@@ -70,7 +72,7 @@ class LogFile:
         """Its JSON values: one for a document, one a line for JSON Lines, none for other text."""
         try:
             records = self._parse()
-            if _ESCAPED_SURROGATE.search(self.text):
+            if ESCAPED_SURROGATE.search(self.text):
                 records = [self._repaired(record) for record in records]
         except RecursionError:
             raise InputError("its JSON is nested too deeply") from None
@@ -125,13 +127,11 @@ class LogFile:
         return records
 
     def _repaired(self, record: JsonValue) -> JsonValue:
-        text = json.dumps(record.value, ensure_ascii=False)
-        text, repairs = SURROGATE.subn("\ufffd", text)
-        if not repairs:
+        if (value := json_without_surrogates(record.value)) is record.value:
             return record
         where = f" at {record.place}" if record.place else ""
         self.notes.append(f"Repaired half a character{where} with U+FFFD.")
-        return JsonValue(record.place, json.loads(text))
+        return JsonValue(record.place, value)
 
 
 def _consecutive_values(text: str) -> list[JsonValue]:

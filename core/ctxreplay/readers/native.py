@@ -12,8 +12,7 @@ from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from ctxreplay.model import Block, InputError, Kind, Session, Turn, spans
-from ctxreplay.model.errors import explain
+from ctxreplay.model import Block, InputError, Kind, Session, Turn, explain, spans
 from ctxreplay.readers.builder import SessionBuilder
 from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.text.json_values import Object, as_count
@@ -135,6 +134,9 @@ def _block(
         "message": (last.message if last else 0) + (not joins),
         "source": place if implied else "",
     }
+    if kind == "media" and (text := str(row.get("text"))).startswith("[image"):
+        # The field is optional, and the first release had only the text to say it with.
+        defaults["image_detail"] = "low" if text.endswith(", low detail]") else "auto"
     block = _in_utc(_checked(_BLOCK, defaults | row, place))
     for name, target in (("call", block.call), ("rewrites", block.rewrites)):
         if target is not None and not 0 <= target < len(earlier):

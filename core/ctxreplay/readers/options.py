@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import reduce
 from typing import Annotated, Any, Literal, TypedDict
 
 from pydantic import (
@@ -15,8 +16,7 @@ from pydantic import (
     field_validator,
 )
 
-from ctxreplay.model import InputError
-from ctxreplay.model.errors import explain
+from ctxreplay.model import InputError, explain
 from ctxreplay.text.json_values import as_object, first, unpacked
 from ctxreplay.wire.message import Part
 from ctxreplay.wire.parts import read_tools
@@ -128,3 +128,15 @@ class Understood:
     unclear_date: str | None = None
     """A date whose day and month the file does not tell apart."""
     guessed_encoding: str | None = None
+    guesses: dict[int, str] = field(default_factory=dict)
+    """For each session whose speakers' sides are a guess, the note that says so."""
+    _hints: set[str] = field(default_factory=set)
+
+    def hint(self, advice: str) -> str:
+        """The ending of a message that names a command-line option."""
+        self._hints.add(ending := f". Use {advice}")
+        return ending
+
+    def without_hints(self, message: str) -> str:
+        """A message for a screen, whose controls stand in for the options."""
+        return reduce(lambda text, ending: text.replace(ending, ""), self._hints, message)

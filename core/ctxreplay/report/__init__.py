@@ -8,7 +8,7 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from ctxreplay.analysis.forgetting import trace as tracing
-from ctxreplay.analysis.forgetting.chat import Chat
+from ctxreplay.analysis.forgetting.chat import chat_of
 from ctxreplay.analysis.forgetting.fixes import Fix, smallest_fixes
 from ctxreplay.analysis.forgetting.trace import Trace
 from ctxreplay.analysis.labels import settings
@@ -84,7 +84,7 @@ def report(run: Run, turn: int, trace: Trace | None = None, fixes: Sequence[Fix]
 
 
 def _quotes(run: Run, trace: Trace) -> list[tuple[str, str]]:
-    chat, reply = Chat(run.session), spans.positions(run.session.turn(trace.turn).reply)
+    chat, reply = chat_of(run.session), spans.positions(run.session.turn(trace.turn).reply)
     quoted = [
         *([] if trace.source is None else [trace.source]),
         *(at for at in reply if at in chat.of_block),

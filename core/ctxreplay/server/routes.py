@@ -17,8 +17,7 @@ from starlette.responses import FileResponse, JSONResponse, Response, StreamingR
 from starlette.routing import Route
 
 from ctxreplay import privacy
-from ctxreplay.model import InputError
-from ctxreplay.model.errors import explain
+from ctxreplay.model import InputError, explain
 from ctxreplay.privacy.placeholders import as_masked
 from ctxreplay.server import http
 from ctxreplay.server.http import JSON, RETRY, media_type, refusal

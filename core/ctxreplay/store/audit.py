@@ -48,7 +48,7 @@ class AuditLog:
             with open(self.path, "a+b", opener=files.open_privately) as file:
                 file.seek(max(0, file.tell() - 1))
                 is_torn = file.read(1) not in (b"", b"\n")
-                file.write(b"\n" * is_torn + lines)
+                file.write((b"\n" if is_torn else b"") + lines)
         except OSError as error:
             logging.getLogger("ctxreplay").warning("Cannot write the audit log: %s", error)
 

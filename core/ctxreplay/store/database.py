@@ -12,7 +12,7 @@ from typing import Any
 import duckdb
 import platformdirs
 
-from ctxreplay.model import InputError
+from ctxreplay.model import InputError, expect
 from ctxreplay.store import files
 from ctxreplay.store.migrations import MIGRATIONS
 
@@ -29,6 +29,7 @@ _CONFIG: dict[str, Any] = {
     # Only on closing. A commit whose checkpoint fills the disk raises, although it took effect.
     "checkpoint_threshold": "1TB",
 }
+_IN_MEMORY = _CONFIG | {"temp_directory": ""}  # so no text is left in the working directory
 _idle: list[Connection] = []
 """Starting DuckDB takes ten times as long as attaching a file, so readers leave it running."""
 
@@ -40,6 +41,7 @@ def default_path() -> Path:
 
 class Database:
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        expect("store", path, str | os.PathLike | None, "a path")
         self.path = Path(path or default_path()).expanduser().resolve()
 
     @property
@@ -69,20 +71,27 @@ class Database:
             if self._version(connection) == len(MIGRATIONS):
                 yield connection
                 return
+            if not (os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)):
+                with duckdb.connect(config=_IN_MEMORY) as copy:  # such as a backup
+                    copy.execute(f"ATTACH {_quoted(self.path)} AS old (READ_ONLY)")
+                    copy.execute("COPY FROM DATABASE old TO memory")
+                    _migrate(copy, self._version(copy))
+                    yield copy
+                return
         with self.writing() as connection:
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """One transaction, on a store that is created or migrated as needed."""
-        with self._locked(), files.owner_only():
+        with self._locked():
             if self.exists:
                 with self._connect(read_only=True) as connection:
                     self._version(connection)  # refuses a newer file before it can be touched
-                files.remove_leftovers(self.path)
             else:
                 self._create()
-            with self._connect(read_only=False) as connection:
+            with files.private_folder(self.path), self._connect(read_only=False) as connection:
+                files.beside(self.path, "wal").touch(0o600)  # before DuckDB makes it, for everyone
                 connection.begin()
                 _migrate(connection, self._version(connection))
                 yield connection
@@ -91,7 +100,7 @@ class Database:
     @contextmanager
     def rewriting(self) -> Iterator[Connection]:
         """The store with its tables again, empty, as `DRAFT`. The draft then takes its place."""
-        with self._locked(), files.owner_only():
+        with self._locked():
             with self.writing():
                 pass  # migrates it
             with files.successor(self.path) as draft, self._connect(read_only=False) as connection:
@@ -182,8 +191,7 @@ def _writer(path: Path) -> Connection:
 
 def _reader(path: Path) -> AbstractContextManager[Connection]:
     """The file is open from this call until the end of the `with` block, and no longer."""
-    # With no folder to spill to, no text can be left in the working directory.
-    connection = _idle.pop() if _idle else duckdb.connect(config=_CONFIG | {"temp_directory": ""})
+    connection = _idle.pop() if _idle else duckdb.connect(config=_IN_MEMORY)
     try:
         connection.execute(f"ATTACH {_quoted(path)} AS store (READ_ONLY); USE store")
     except BaseException:

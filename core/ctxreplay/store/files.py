@@ -41,35 +41,35 @@ def locked(path: Path, seconds: float) -> Iterator[None]:
 @contextmanager
 def successor(path: Path) -> Iterator[Path]:
     """Where to build a file that then takes this one's place, whole or not at all."""
-    remove_leftovers(path)
-    draft = beside(path, "new")
-    try:
-        yield draft
+    with private_folder(path) as folder:
+        yield (draft := folder / f"{path.name}.new")
         if beside(draft, "wal").exists():
             raise OSError("its new file could not be completed; the disk may be full")
+        draft.chmod(0o600)
         beside(path, "wal").unlink(missing_ok=True)
         draft.replace(path)
         _sync_folder(path.parent)
-    finally:
-        remove_leftovers(path)
-
-
-def remove_leftovers(path: Path) -> None:
-    """What a killed process may have left, which can hold text."""
-    for suffix in ("new", "new.wal"):
-        beside(path, suffix).unlink(missing_ok=True)
-    for suffix in ("tmp", "new.tmp"):
-        shutil.rmtree(beside(path, suffix), ignore_errors=True)
 
 
 @contextmanager
-def owner_only() -> Iterator[None]:
-    """Covers the write-ahead log too, which DuckDB creates on its own."""
-    previous = os.umask(0o077)
+def private_folder(path: Path) -> Iterator[Path]:
+    """The folder for a store's temporary files, which DuckDB would make readable to everyone."""
+    _remove_leftovers(path)
+    (folder := beside(path, "tmp")).mkdir(0o700)
     try:
-        yield
+        yield folder
     finally:
-        os.umask(previous)
+        _remove_leftovers(path)
+
+
+def _remove_leftovers(path: Path) -> None:
+    """Removes what a killed process of any release may have left, which can hold text."""
+    for suffix in ("new", "new.wal", "wal"):
+        with suppress(FileNotFoundError):
+            if suffix != "wal" or not beside(path, suffix).stat().st_size:
+                beside(path, suffix).unlink()
+    for suffix in ("tmp", "new.tmp"):
+        shutil.rmtree(beside(path, suffix), ignore_errors=True)
 
 
 def open_privately(path: str, flags: int) -> int:

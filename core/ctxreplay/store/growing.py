@@ -4,17 +4,13 @@ An ordinary import replaces a session only with one that goes on from it. Here t
 that it holds a later state of the same source, so the earlier part and the id may change too.
 """
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from ctxreplay.model import Session
 from ctxreplay.store import rows
 from ctxreplay.store.database import Connection, Database
 from ctxreplay.store.erasure import table_names
 from ctxreplay.store.importing import ImportBatch, Imported
-from ctxreplay.store.listing import Listing
-from ctxreplay.store.store import measure_with
 
 _FORMER_ID = "former-id"
 
@@ -32,33 +28,24 @@ class SessionSize(NamedTuple):
     blocks: int
 
 
-class SessionUpdate:
-    """New states of some sessions. Making one is the slow part, and does not hold the store."""
+def write_later_states(
+    batch: ImportBatch, connection: Connection, heirs: Mapping[StoredVersion, str]
+) -> list[Imported]:
+    """Imports a batch in place of earlier versions, each given with its successor's log id.
 
-    def __init__(self, sessions: Sequence[Session]) -> None:
-        self._counts: dict[str, dict[str, int]] = defaultdict(dict)
-        self._listed = [(one, Listing.of(one, measure_with(one, self._counts))) for one in sessions]
-
-    def write(self, connection: Connection, heirs: Mapping[StoredVersion, str]) -> list[Imported]:
-        """`heirs` gives, for each earlier version, the log's id of the session that succeeds it.
-
-        A version that another import has since made longer is not the caller's to remove.
-        """
-        query = "SELECT id, digest FROM sessions WHERE id IN (SELECT unnest(?))"
-        held = connection.execute(query, [[version.id for version in heirs]]).fetchall()
-        gone = {
-            id: heirs[StoredVersion(id, digest)] for id, digest in held if (id, digest) in heirs
-        }
-        rows.delete_sessions(connection, list(gone))
-        batch = ImportBatch(connection, [session.id for session, _ in self._listed])
-        placed = {session.id: batch.place(session, listing) for session, listing in self._listed}
-        batch.write(self._counts)
-        for id, heir in gone.items():
-            if placed[heir].outcome == "added":
-                placed[heir] = Imported(placed[heir].id, "replaced")
-            if placed[heir].id != id:
-                _rename(connection, id, placed[heir].id)
-        return list(placed.values())
+    A version that another import has since made longer is not the caller's to remove.
+    """
+    query = "SELECT id, digest FROM sessions WHERE id IN (SELECT unnest(?))"
+    held = connection.execute(query, [[version.id for version in heirs]]).fetchall()
+    gone = {id: heirs[StoredVersion(id, digest)] for id, digest in held if (id, digest) in heirs}
+    rows.delete_sessions(connection, list(gone))
+    placed = dict(zip(batch.log_ids, batch.write(connection), strict=True))
+    for id, heir in gone.items():
+        if placed[heir].outcome == "added":
+            placed[heir] = Imported(placed[heir].id, "replaced")
+        if placed[heir].id != id:
+            _rename(connection, id, placed[heir].id)
+    return list(placed.values())
 
 
 def _rename(connection: Connection, old: str, new: str) -> None:

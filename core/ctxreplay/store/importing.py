@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
@@ -11,6 +12,8 @@ from ctxreplay.model import Block, Session
 from ctxreplay.store import rows
 from ctxreplay.store.database import Connection
 from ctxreplay.store.listing import Listing
+from ctxreplay.tokens.counter import TokenCounter
+from ctxreplay.tokens.sizes import Sizes, measure
 
 Outcome = Literal["added", "replaced", "unchanged"]
 
@@ -25,21 +28,31 @@ class Imported:
 class ImportBatch:
     """Decides where each incoming session goes, then writes them together."""
 
-    def __init__(self, connection: Connection, log_ids: list[str]) -> None:
+    def __init__(
+        self, sessions: Sequence[Session], progress: Callable[[float], object] | None = None
+    ) -> None:
+        """Counts their tokens. That is the slow part, and is done before the store is locked."""
+        self.log_ids = [session.id for session in sessions]
+        self._counts: dict[str, dict[str, int]] = defaultdict(dict)
+        self._listed = []
+        for done, session in enumerate(sessions, 1):
+            self._listed.append((session, Listing.of(session, measure_with(session, self._counts))))
+            if progress:
+                progress(done / len(sessions))
+
+    def write(self, connection: Connection) -> list[Imported]:
         self._connection = connection
         self._taken = {id for (id,) in connection.execute("SELECT id FROM sessions").fetchall()}
         self._namesakes: dict[str, dict[str, str]] = defaultdict(dict)
         # An export has the id in the store where a log has its own.
         query = """SELECT * FROM (SELECT unnest([log_id, id]) AS name, digest, id FROM sessions)
                    WHERE name IN (SELECT unnest(?))"""
-        for log_id, held, id in connection.execute(query, [log_ids]).fetchall():
+        for log_id, held, id in connection.execute(query, [self.log_ids]).fetchall():
             self._namesakes[log_id][held] = id
         self._pending: dict[str, tuple[Session, rows.DatabaseRow]] = {}
-        self._placed: dict[str, str] = {}
-
-    def place(self, session: Session, listing: Listing) -> Imported:
-        imported = self._place(session, listing)
-        self._placed[session.id] = imported.id
+        imported = [self._place(session, listing) for session, listing in self._listed]
+        if self._pending:
+            self._insert({id: one.id for id, one in zip(self.log_ids, imported, strict=True)})
         return imported
 
     def _place(self, session: Session, listing: Listing) -> Imported:
@@ -70,9 +83,7 @@ class ImportBatch:
                 return Imported(id, "unchanged")
         return None
 
-    def write(self, counts: dict[str, dict[str, int]]) -> None:
-        if not self._pending:
-            return
+    def _insert(self, stored_ids: dict[str, str]) -> None:
         connection, now = self._connection, rows.stored_time(datetime.now(UTC))
         rows.delete_sessions(connection, list(self._pending))
         texts: dict[str, bytes] = {}
@@ -80,7 +91,7 @@ class ImportBatch:
         rows.insert(connection, "blocks", [r for s in sessions for r in rows.block_rows(s, texts)])
         rows.insert(connection, "turns", [row for s in sessions for row in rows.turn_rows(s)])
         heads = [
-            row | {"imported": now, "parent": self._placed.get(row["parent"], row["parent"])}
+            row | {"imported": now, "parent": stored_ids.get(row["parent"], row["parent"])}
             for _, row in self._pending.values()
         ]
         rows.insert(connection, "sessions", heads)
@@ -88,7 +99,7 @@ class ImportBatch:
         rows.insert(connection, "texts", distinct, key=["hash"])
         counted = [
             {"hash": texts[text], "tokenizer": name, "tokens": tokens}
-            for name, known in counts.items()
+            for name, known in self._counts.items()
             for text, tokens in known.items()
             if text in texts
         ]
@@ -126,3 +137,11 @@ def _goes_on_from(later: Session, earlier: Session) -> bool:
 
 def _content(block: Block) -> tuple[object, ...]:
     return block.kind, block.text, block.data, block.tool, block.time
+
+
+def measure_with(session: Session, counts: dict[str, dict[str, int]]) -> Sizes:
+    counter = TokenCounter.for_model(session.model)
+    remembering = counter.tokenizer.remembering(counts[counter.tokenizer.name])
+    sizes = measure(session, replace(counter, tokenizer=remembering))
+    sizes.counter = counter
+    return sizes

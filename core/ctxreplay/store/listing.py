@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from ctxreplay.model import Session
@@ -51,3 +51,12 @@ class Listing:
     def peak_fill(self) -> float | None:
         window = self.window or model_facts(self.model).window
         return self.peak_tokens / window if window else None
+
+
+@dataclass(frozen=True)
+class SessionFilter:
+    tag: str | None = None
+    model: str | None = None
+    source: str | None = None
+    since: date | None = None
+    until: date | None = None

@@ -60,4 +60,12 @@ MIGRATIONS: tuple[tuple[str, str], ...] = (
         );
         """,
     ),
+    (
+        "the detail of images, which only their text showed",
+        """
+        ALTER TABLE blocks ADD COLUMN image_detail VARCHAR;
+        UPDATE blocks SET image_detail = if(t.text LIKE '%, low detail]', 'low', 'auto')
+        FROM texts t WHERE kind = 'media' AND t.hash = blocks.text AND t.text LIKE '[image%';
+        """,
+    ),
 )

@@ -11,7 +11,8 @@ from ctxreplay.readers.traces import Span, read_spans, session_ids
 from ctxreplay.readers.traces.attributes import new_node
 from ctxreplay.store import erasure, importing, rows
 from ctxreplay.store.database import Connection, Database
-from ctxreplay.store.growing import SessionUpdate, StoredVersion
+from ctxreplay.store.growing import StoredVersion, write_later_states
+from ctxreplay.store.importing import ImportBatch
 from ctxreplay.store.store import Store
 
 _SPAN = TypeAdapter(Span)
@@ -58,7 +59,7 @@ def _add(store: Store, arrived: dict[bytes, tuple[str, Span]], faults: Counter[s
             del arrived[hash]
             faults[str(error)] += 1
         return False
-    conversations, growth = session_ids(spans), SessionUpdate(sessions)
+    conversations, batch = session_ids(spans), ImportBatch(sessions)
     built = {session.id for session in sessions}
     heirs = {
         StoredVersion(session, digest): heir
@@ -75,7 +76,7 @@ def _add(store: Store, arrived: dict[bytes, tuple[str, Span]], faults: Counter[s
         hashes = connection.execute(f"SELECT hash {_RELATED}", about).fetchall()
         if {hash for (hash,) in hashes} != known.keys():
             return False
-        imported = growth.write(connection, heirs)
+        imported = write_later_states(batch, connection, heirs)
         rows.insert(connection, "spans", incoming)
         stored = {
             session.id: (one.id, session) for session, one in zip(sessions, imported, strict=True)

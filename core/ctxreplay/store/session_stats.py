@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
 from typing import Any
 
 from ctxreplay.store import rows
 from ctxreplay.store.database import Database
 
 # A fork's bill leaves out what its parent paid for, so its survey lapses with either.
-_VERSIONS = """SELECT own.id AS session, concat(own.digest, parent.digest) AS digest
+_VERSIONS = """SELECT own.id AS session, concat(own.digest, parent.digest, $2) AS digest
     FROM sessions own LEFT JOIN sessions parent ON parent.id = own.parent
     WHERE own.id IN (SELECT unnest($1))"""
 _CHOSEN = f"WITH chosen AS (FROM surveys SEMI JOIN ({_VERSIONS}) USING (session, digest))"
@@ -28,44 +27,27 @@ class SessionStats:
 
 
 @dataclass(frozen=True)
-class SessionFilter:
-    tag: str | None = None
-    model: str | None = None
-    source: str | None = None
-    since: date | None = None
-    until: date | None = None
-
-
-@dataclass(frozen=True)
 class StatsTable:
     database: Database
-
-    def matching(self, wanted: SessionFilter) -> list[str]:
-        """The ids of the sessions that pass, the latest import first."""
-        query = """SELECT id FROM sessions
-            WHERE ($1::VARCHAR IS NULL OR list_contains(tags, $1))
-              AND ($2::VARCHAR IS NULL OR model = $2) AND ($3::VARCHAR IS NULL OR source = $3)
-              AND ($4::DATE IS NULL OR started::DATE >= $4)
-              AND ($5::DATE IS NULL OR started::DATE <= $5)
-            ORDER BY imported DESC, rowid"""
-        return [id for (id,) in self.database.rows(query, list(vars(wanted).values()))]
+    version: str
+    """Of the prices and rules. Figures that were worked out under another count as missing."""
 
     def of(self, ids: Sequence[str]) -> dict[str, tuple[float | None, bool, list[str]]]:
         """The cost, whether that was billed, and the findings of those that have been surveyed."""
         query = f"{_CHOSEN} SELECT session, input_cost, is_billed, findings FROM chosen"
-        return {row[0]: row[1:] for row in self.database.rows(query, [list(ids)])}
+        return {row[0]: row[1:] for row in self._rows(query, ids)}
 
     def missing(self, ids: Sequence[str]) -> dict[str, str]:
         """The version of each that has no survey, or only one of another version."""
         query = f"FROM ({_VERSIONS}) ANTI JOIN surveys USING (session, digest) ORDER BY session"
-        return dict(self.database.rows(query, [list(ids)]))
+        return dict(self._rows(query, ids))
 
     def keep(self, stats: Sequence[SessionStats], versions: Mapping[str, str]) -> None:
         """Leaves out those whose sessions have been replaced or deleted since `missing`."""
         with self.database.writing() as connection:
             ids = [survey.session for survey in stats]
             connection.execute("DELETE FROM surveys WHERE session IN (SELECT unnest(?))", [ids])
-            now = dict(connection.execute(_VERSIONS, [ids]).fetchall())
+            now = dict(connection.execute(_VERSIONS, [ids, self.version]).fetchall())
             current = (one for one in stats if now.get(one.session) == versions[one.session])
             rows.insert(
                 connection, "surveys", [vars(one) | {"digest": now[one.session]} for one in current]
@@ -73,28 +55,32 @@ class StatsTable:
 
     def section_sizes(self, ids: Sequence[str]) -> list[tuple[Any, ...]]:
         """Each section with its median, 90th and 99th percentile over all turns."""
-        return self.database.rows(
+        return self._rows(
             f"""{_CHOSEN} SELECT section, quantile_disc(size, [0.5, 0.9, 0.99])
                 FROM (SELECT section, unnest(tokens) AS size
                       FROM (SELECT unnest(sections, max_depth := 2) FROM chosen))
                 GROUP BY section HAVING max(size) > 0 ORDER BY sum(size) DESC""",
-            [list(ids)],
+            ids,
         )
 
     def costliest_tools(self, ids: Sequence[str], most: int = 10) -> list[tuple[Any, ...]]:
         """Each tool with its calls, its tokens over all prompts, and their dollars."""
-        return self.database.rows(
+        return self._rows(
             f"""{_CHOSEN} SELECT tool, sum(calls), sum(tokens), sum(dollars)
                 FROM (SELECT unnest(tools, max_depth := 2) FROM chosen)
-                GROUP BY tool ORDER BY 4 DESC NULLS LAST, 3 DESC, 1 LIMIT $2""",
-            [list(ids), most],
+                GROUP BY tool ORDER BY 4 DESC NULLS LAST, 3 DESC, 1 LIMIT $3""",
+            ids,
+            most,
         )
 
     def commonest_findings(self, ids: Sequence[str]) -> list[tuple[Any, ...]]:
         """Each code with its number of sessions, and the costliest of them."""
-        return self.database.rows(
+        return self._rows(
             f"""{_CHOSEN} SELECT code, count(*), arg_max(session, coalesce(input_cost, 0))
                 FROM (SELECT session, input_cost, unnest(findings) AS code FROM chosen)
                 GROUP BY code ORDER BY 2 DESC, 1""",
-            [list(ids)],
+            ids,
         )
+
+    def _rows(self, query: str, ids: Sequence[str], *more: object) -> list[tuple[Any, ...]]:
+        return self.database.rows(query, [list(ids), self.version, *more])

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from itertools import starmap
 from typing import Any
 
@@ -11,12 +11,11 @@ from ctxreplay.model import InputError, Session
 from ctxreplay.store import files, rows
 from ctxreplay.store.audit import AuditLog
 from ctxreplay.store.database import Database
-from ctxreplay.store.importing import ImportBatch, Imported
-from ctxreplay.store.listing import Listing
-from ctxreplay.store.session_stats import StatsTable
+from ctxreplay.store.importing import ImportBatch, Imported, measure_with
+from ctxreplay.store.listing import Listing, SessionFilter
 from ctxreplay.store.side_tables import Marks, ModelResults, SavedPolicies, StoreSettings
 from ctxreplay.tokens.counter import TokenCounter
-from ctxreplay.tokens.sizes import Sizes, measure
+from ctxreplay.tokens.sizes import Sizes
 
 _LOADED_AT_ONCE = 50
 
@@ -28,22 +27,15 @@ class Store:
         self.settings = StoreSettings(self.database)
         self.audit = AuditLog(files.beside(self.database.path, "audit.jsonl"), via)
         self.results, self.policies = ModelResults(self.database), SavedPolicies(self.database)
-        self.marks, self.stats = Marks(self.database), StatsTable(self.database)
+        self.marks = Marks(self.database)
 
     def add(
         self, sessions: Sequence[Session], progress: Callable[[float], object] | None = None
     ) -> list[Imported]:
         """Imports one file's sessions in one transaction."""
-        counts: dict[str, dict[str, int]] = defaultdict(dict)
-        listings = []
-        for done, session in enumerate(sessions, 1):  # the slow part, before the file is locked
-            listings.append(Listing.of(session, measure_with(session, counts)))
-            if progress:
-                progress(done / len(sessions))
+        batch = ImportBatch(sessions, progress)
         with self.database.writing() as connection:
-            batch = ImportBatch(connection, [session.id for session in sessions])
-            imported = [batch.place(*pair) for pair in zip(sessions, listings, strict=True)]
-            batch.write(counts)
+            imported = batch.write(connection)
         self.log_imports(imported)
         return imported
 
@@ -67,6 +59,16 @@ class Store:
         )
         dated: Iterator[Any] = ((*row, rows.loaded_time(started)) for *row, started in found)
         return list(starmap(Listing, dated))
+
+    def matching(self, wanted: SessionFilter) -> list[str]:
+        """The ids of the sessions that pass, the latest import first."""
+        query = """SELECT id FROM sessions
+            WHERE ($1::VARCHAR IS NULL OR list_contains(tags, $1))
+              AND ($2::VARCHAR IS NULL OR model = $2) AND ($3::VARCHAR IS NULL OR source = $3)
+              AND ($4::DATE IS NULL OR started::DATE >= $4)
+              AND ($5::DATE IS NULL OR started::DATE <= $5)
+            ORDER BY imported DESC, rowid"""
+        return [id for (id,) in self.database.rows(query, list(vars(wanted).values()))]
 
     def load(self, id: str) -> Session:
         if self.database.exists:
@@ -113,11 +115,3 @@ class Store:
 
 def not_stored(id: str | None) -> InputError:
     return InputError(f"No stored session has the id {id!r}; `ctxreplay sessions` lists them.")
-
-
-def measure_with(session: Session, counts: dict[str, dict[str, int]]) -> Sizes:
-    counter = TokenCounter.for_model(session.model)
-    remembering = counter.tokenizer.remembering(counts[counter.tokenizer.name])
-    sizes = measure(session, replace(counter, tokenizer=remembering))
-    sizes.counter = counter
-    return sizes

@@ -19,6 +19,7 @@ class ClearToolResults(Trimming):
     """
 
     kind: Literal["clear-tool-results"] = "clear-tool-results"
+    waits = True
 
     trim_to: TrimTo = 0.0
     keep_last: int = Field(3, ge=0, description="How many of the latest results stay whole.")

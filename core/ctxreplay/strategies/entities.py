@@ -7,7 +7,7 @@ from ctxreplay.engine.additions import message_tokens
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Insert, Note
 from ctxreplay.engine.services import Services
-from ctxreplay.engine.strategy import MaxTokens, Placing
+from ctxreplay.engine.strategy import MaxTokens, Placing, Remedy
 from ctxreplay.model import Block, Kind
 from ctxreplay.strategies.memory.across_sessions import AcrossSessions
 from ctxreplay.strategies.memory.profile import Profile
@@ -25,6 +25,9 @@ class Entities(AcrossSessions):
     """
 
     kind: Literal["entities"] = "entities"
+    keeps_verbatim = False
+    memory_name = "profile"
+    remedy = Remedy("add", "It keeps a profile of the user.")
 
     max_tokens: MaxTokens = 500
     fields: tuple[Annotated[str, Field(min_length=1, max_length=60)], ...] = Field(
@@ -38,6 +41,10 @@ class Entities(AcrossSessions):
     use_model: bool = Field(
         True, description="Let a model find them, if an endpoint is configured."
     )
+
+    @property
+    def uses_services(self) -> bool:
+        return self.use_model or self.across_sessions
 
     def observe(self, context: Context) -> Iterator[Note]:
         before: Profile | None = context.memo.get(self)
@@ -69,7 +76,7 @@ class Entities(AcrossSessions):
         if block.kind is not Kind.USER or not block.text.strip():
             return profile
         model = services.extractor if self.use_model else None
-        parts = [((block.speaker or "") * self.per_speaker, block.text)]
+        parts = [((block.speaker or "") if self.per_speaker else "", block.text)]
         for owner, text in (
             by_speaker(block.text) if self.per_speaker and not block.speaker else parts
         ):

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from ctxreplay.engine.additions import message_tokens
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Insert, Note
-from ctxreplay.engine.strategy import Adding, Placing
+from ctxreplay.engine.strategy import Adding, Placing, Remedy
 from ctxreplay.model import Kind
 from ctxreplay.text.literals import labelled
 
@@ -36,6 +36,10 @@ class Ledger(Adding):
     """
 
     kind: Literal["ledger"] = "ledger"
+    waits = True
+    keeps_verbatim = False
+    memory_name = "ledger"
+    remedy = Remedy("add", "It lists the ids and numbers from whatever is dropped.", rank=0)
 
     where: Placing = "start"
 

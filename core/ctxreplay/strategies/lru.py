@@ -1,12 +1,12 @@
 from collections.abc import Iterator
-from typing import ClassVar, Literal
+from typing import Literal
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop
 from ctxreplay.engine.scoring import ScoringView
-from ctxreplay.engine.strategy import Factors, Trimming
+from ctxreplay.engine.strategy import Factors, Remedy, Trimming
 from ctxreplay.engine.trimming import drop_lowest
-from ctxreplay.model.arrays import Positions
+from ctxreplay.model import Positions
 
 
 class LeastRecentlyUsed(Trimming):
@@ -17,7 +17,9 @@ class LeastRecentlyUsed(Trimming):
     """
 
     kind: Literal["lru"] = "lru"
-    ranks_by_order: ClassVar[bool] = False
+    ranks_by_order = False
+    remedy = Remedy("switch to", "It drops what has gone unused the longest.")
+    waits = True
 
     def trim(self, context: Context) -> Iterator[Drop]:
         return drop_lowest(context, self, self.thresholds(context), "the least recently used")

@@ -1,6 +1,6 @@
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -9,10 +9,9 @@ from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop
 from ctxreplay.engine.index.session_index import TurnDelta
 from ctxreplay.engine.scoring import Decay, ScoringView
-from ctxreplay.engine.strategy import Factors, Trimming
+from ctxreplay.engine.strategy import Factors, Remedy, Trimming
 from ctxreplay.engine.trimming import drop_lowest
-from ctxreplay.model import Kind
-from ctxreplay.model.arrays import Positions
+from ctxreplay.model import Kind, Positions
 
 Points = Annotated[float, Field(ge=0, le=100)]
 Age = Annotated[float, Field(gt=0)]
@@ -26,7 +25,9 @@ class Priority(Trimming):
     """
 
     kind: Literal["priority"] = "priority"
-    ranks_by_order: ClassVar[bool] = False
+    ranks_by_order = False
+    remedy = Remedy("switch to", "It drops what matters least, not what is oldest.")
+    waits = True
 
     decay: Literal["steps", "exponential", "linear"] = Field(
         "steps", description="How recency falls with age."

@@ -1,7 +1,7 @@
 import json
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -10,8 +10,7 @@ from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Piece, Rewrite
 from ctxreplay.engine.scoring import ScoringView
 from ctxreplay.engine.strategy import Factors, Strategy
-from ctxreplay.model import Kind
-from ctxreplay.model.arrays import Positions
+from ctxreplay.model import Kind, Positions
 from ctxreplay.text.shorten import head_and_tail, remark
 
 _MIN_KEYS = 24
@@ -27,7 +26,7 @@ class PruneToolOutput(Strategy):
     """
 
     kind: Literal["prune-tool-output"] = "prune-tool-output"
-    ranks_by_order: ClassVar[bool] = False
+    ranks_by_order = False
 
     max_tokens: int = Field(1000, ge=20, description="The most tokens in one result.")
     exclude_tools: tuple[str, ...] = Field((), description="Tools whose results stay whole.")
@@ -75,7 +74,7 @@ def _first(value: object, items: int, depth: int) -> object:
         return f"{value[:chars]} {remark(len(value) - chars)}"
     if isinstance(value, list):
         kept = [_first(item, items, depth - 1) for item in value[: items if depth else 0]]
-        return kept + [_left_out(len(value) - len(kept))] * (len(kept) < len(value))
+        return [*kept, _left_out(len(value) - len(kept))] if len(kept) < len(value) else kept
     if isinstance(value, dict):
         most = max(items, min(_MIN_KEYS, 12 * items)) if depth else 0
         held = {key: _first(v, items, depth - 1) for key, v in islice(value.items(), most)}

@@ -1,7 +1,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -10,13 +10,13 @@ from ctxreplay.engine.additions import message_tokens, restored_tokens
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Insert, Note, Restore, State
 from ctxreplay.engine.scoring import Decay, ScoringView
-from ctxreplay.engine.strategy import Factors, MaxTokens, Placing
-from ctxreplay.model import Block
-from ctxreplay.model.arrays import Positions
+from ctxreplay.engine.strategy import Factors, MaxTokens, Placing, Remedy
+from ctxreplay.model import Block, Positions
 from ctxreplay.strategies.memory.across_sessions import AcrossSessions
 from ctxreplay.strategies.memory.matching import Corpus, own_corpus, similarities
 from ctxreplay.strategies.relevance import UseEmbeddings
 from ctxreplay.text.bm25 import TermIndex
+from ctxreplay.text.words import caching_words
 
 RESTORED = "restored"
 _NOTED = 30
@@ -64,7 +64,9 @@ class Recall(AcrossSessions):
     """
 
     kind: Literal["recall"] = "recall"
-    ranks_by_order: ClassVar[bool] = False
+    ranks_by_order = False
+    memory_name = "recalled earlier session"
+    remedy = Remedy("add", "It brings back old messages that match the question.")
 
     max_tokens: MaxTokens = 3000
     top_k: int = Field(5, ge=0, description="The most blocks that it restores; 0 for no limit.")
@@ -79,6 +81,10 @@ class Recall(AcrossSessions):
         le=10,
         description="Per hour: 0.02 for stable facts, 0.1 for tickets, 0 for none.",
     )
+
+    @property
+    def uses_services(self) -> bool:
+        return self.embeddings != "off" or self.across_sessions
 
     def reserve(self, context: Context) -> int:
         """Nothing, for as long as there is nothing to bring back."""
@@ -173,7 +179,7 @@ class Recall(AcrossSessions):
             context.memo[self, "corpora"] = [
                 Corpus(session, blocks, terms, terms.documents(((0, len(blocks)),)), services)
                 for session, blocks, services in self.earlier(context)
-                for terms in [TermIndex(blocks)]
+                for terms in [TermIndex(blocks, caching_words())]
             ]
         corpora: list[Corpus] = context.memo[self, "corpora"]
         return corpora

@@ -1,5 +1,5 @@
 from collections.abc import Iterator
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -9,7 +9,7 @@ from ctxreplay.engine.scoring import ScoringView
 from ctxreplay.engine.services import Embeddings
 from ctxreplay.engine.strategy import Factors, Trimming
 from ctxreplay.engine.trimming import drop_lowest
-from ctxreplay.model.arrays import Positions
+from ctxreplay.model import Positions
 
 UseEmbeddings = Annotated[
     Embeddings,
@@ -25,9 +25,13 @@ class Relevance(Trimming):
     """
 
     kind: Literal["relevance"] = "relevance"
-    ranks_by_order: ClassVar[bool] = False
+    ranks_by_order = False
 
     embeddings: UseEmbeddings = "off"
+
+    @property
+    def uses_services(self) -> bool:
+        return self.embeddings != "off"
 
     def trim(self, context: Context) -> Iterator[Drop]:
         return drop_lowest(context, self, self.thresholds(context), "the least like the request")

@@ -1,16 +1,15 @@
 from collections.abc import Iterator
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from ctxreplay.engine.additions import message_tokens
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Insert, State
-from ctxreplay.engine.incremental_scores import current_scores
 from ctxreplay.engine.scoring import ScoringView
 from ctxreplay.engine.strategy import Adding, Factors, MaxTokens, positions
-from ctxreplay.model import Kind
-from ctxreplay.model.arrays import Positions
+from ctxreplay.engine.trimming import current_scores
+from ctxreplay.model import Kind, Positions
 from ctxreplay.strategies.priority import Priority
 
 _PRIORITY = Priority()
@@ -25,7 +24,8 @@ class Restate(Adding):
     """
 
     kind: Literal["restate"] = "restate"
-    ranks_by_order: ClassVar[bool] = False
+    ranks_by_order = False
+    memory_name = "restated copy"
 
     max_tokens: MaxTokens = 500
     blocks: Literal["pinned", "top-scored"] = Field(

@@ -1,6 +1,6 @@
 import json
 from collections.abc import Iterator
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -9,8 +9,7 @@ from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop, Piece, Restore, Rewrite, State
 from ctxreplay.engine.scoring import ScoringView
 from ctxreplay.engine.strategy import Factors, Strategy, positions, scores
-from ctxreplay.model import Block, Kind, spans
-from ctxreplay.model.arrays import Positions
+from ctxreplay.model import Block, Kind, Positions, spans
 from ctxreplay.text.json_values import as_text, dig, unpacked
 from ctxreplay.text.phrases import excerpt
 
@@ -25,7 +24,7 @@ class SelectTools(Strategy):
     """
 
     kind: Literal["select-tools"] = "select-tools"
-    ranks_by_order: ClassVar[bool] = False
+    ranks_by_order = False
 
     top_k: int = Field(5, ge=1, description="How many tools are chosen for their relevance.")
     recent_turns: int = Field(5, ge=0, description="A tool called within this many turns stays.")

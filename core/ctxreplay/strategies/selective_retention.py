@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 from itertools import chain, repeat
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import Field
@@ -9,10 +9,9 @@ from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop, Piece
 from ctxreplay.engine.index.session_index import SessionIndex
 from ctxreplay.engine.scoring import ScoringView
-from ctxreplay.engine.strategy import Factors, Trimming, TrimTo
+from ctxreplay.engine.strategy import Factors, Remedy, Trimming, TrimTo
 from ctxreplay.engine.trimming import drop_lowest, victims
-from ctxreplay.model import Kind
-from ctxreplay.model.arrays import Positions
+from ctxreplay.model import Kind, Positions
 from ctxreplay.text.statements import states_fact, states_preference
 
 _RULES = {
@@ -39,7 +38,8 @@ class SelectiveRetention(Trimming):
     """
 
     kind: Literal["selective-retention"] = "selective-retention"
-    ranks_by_order: ClassVar[bool] = False
+    ranks_by_order = False
+    remedy = Remedy("switch to", "It drops small talk and repeats first.")
 
     trim_to: TrimTo = 0.0
     keep_exchanges: int = Field(5, ge=0, description="How many of the latest exchanges stay.")

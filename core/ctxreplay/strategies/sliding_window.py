@@ -15,6 +15,7 @@ class SlidingWindow(Trimming):
     """
 
     kind: Literal["sliding-window"] = "sliding-window"
+    waits = True
 
     def trim(self, context: Context) -> Iterator[Drop]:
         return drop_oldest(context, self.thresholds(context), "the oldest unit")

@@ -10,7 +10,7 @@ from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Drop, Insert, Note, Piece, State
 from ctxreplay.engine.index.session_index import SessionIndex
 from ctxreplay.engine.services import Completion
-from ctxreplay.engine.strategy import Adding, MaxTokens, Trigger, TrimTo
+from ctxreplay.engine.strategy import Adding, MaxTokens, Remedy, Trigger, TrimTo
 from ctxreplay.model import Kind
 from ctxreplay.strategies.memory.extractive import SummaryLine, lines_of, summarise
 from ctxreplay.text.phrases import counted
@@ -32,6 +32,12 @@ class Round(Note):
     """The summary's size in the prompt."""
     freed: int
     depth: int
+    is_scheduled: bool
+    """It ran because its turn had come, and not for lack of room."""
+
+    @property
+    def model_call(self) -> Completion:
+        return self.written
 
     @property
     def gist(self) -> str:
@@ -42,7 +48,13 @@ class Round(Note):
 class Stalled(Note):
     """A round was due, and was not run."""
 
-    cause: str
+    is_above_trigger: bool
+
+    @property
+    def cause(self) -> str:
+        if self.is_above_trigger:
+            return "what must stay is itself above the trigger"
+        return "a round would free nothing"
 
     @property
     def gist(self) -> str:
@@ -58,6 +70,10 @@ class Summary(Adding):
     """
 
     kind: Literal["summary"] = "summary"
+    waits = True
+    keeps_verbatim = False
+    memory_name = "summary"
+    remedy = Remedy("switch to", "It sums up old messages.")
 
     max_tokens: MaxTokens = 1000
     when: Literal["share", "messages", "turns"] = Field(
@@ -73,30 +89,38 @@ class Summary(Adding):
     trim_to: TrimTo = 1.0
     use_model: bool = Field(True, description="Let a model write it, if an endpoint is configured.")
 
+    @property
+    def uses_services(self) -> bool:
+        return self.use_model
+
+    def is_idle(self, peak: int, room: int) -> bool:
+        return self.waits and self.when == "share" and peak <= self.trigger * room
+
     def reserve(self, context: Context) -> int:
         last = self._last(context)
         return last.tokens if last else 0
 
     def trim(self, context: Context) -> Iterator[Drop | Note]:
         load, last = context.content + context.reserved, self._last(context)
-        is_over = load > context.room
-        if not (reason := self._due(context, last) or (is_over and "the prompt does not fit")):
+        is_due, is_over = self._is_due(context, last), load > context.room
+        if not (is_due or is_over):
             return
         held = last.tokens if last else 0
         units = self._chosen(context, load - held)
         folded = sum(piece.tokens for unit in units for piece in context.unit_pieces(unit))
         size = self._size(context, held, folded)
         if size < _MIN_TOKENS or size >= held + folded:
-            yield from self._stall(context, "a round would free nothing")
+            yield from self._stall(context, Stalled(is_above_trigger=False))
         elif (
             self.when == "share"
             and not is_over
             and load - held - folded + size > context.share(self.trigger)
         ):
-            yield from self._stall(context, "what must stay is itself above the trigger")
+            yield from self._stall(context, Stalled(is_above_trigger=True))
         else:
             round = context.memo[self] = self._fold(context, units, last, size, held + folded)
             context.memo.pop((self, "stalled"), None)
+            reason = self._reason if is_due else "the prompt does not fit"
             yield from (Drop(unit, reason, state=State.SUMMARISED) for unit in units)
             yield round
 
@@ -113,16 +137,21 @@ class Summary(Adding):
     def _last(self, context: Context) -> Round | None:
         return context.memo.get(self)
 
-    def _due(self, context: Context, last: Round | None) -> str:
+    def _is_due(self, context: Context, last: Round | None) -> bool:
         if self.when == "turns":
-            is_due = context.delta.depth - (last.depth if last else 0) >= self.every_turns
-            return f"every {counted(self.every_turns, 'turn')}" * is_due
+            return context.delta.depth - (last.depth if last else 0) >= self.every_turns
         if self.when == "messages":
             said = (context.pieces[at].block for unit in context.units.values() for at in unit)
-            is_due = len({block.message for block in said}) > self.max_messages
-            return f"more than {self.max_messages} messages" * is_due
-        is_due = context.content + context.reserved > context.share(self.trigger)
-        return f"past {self.trigger:.0%} of the room" * is_due
+            return len({block.message for block in said}) > self.max_messages
+        return context.content + context.reserved > context.share(self.trigger)
+
+    @property
+    def _reason(self) -> str:
+        return {
+            "turns": f"every {counted(self.every_turns, 'turn')}",
+            "messages": f"more than {self.max_messages} messages",
+            "share": f"past {self.trigger:.0%} of the room",
+        }[self.when]
 
     def _size(self, context: Context, held: int, folded: int) -> int:
         """The space for the new summary: it grows by at most half of what it takes in."""
@@ -160,13 +189,17 @@ class Summary(Adding):
         written = written._replace(text=first_words(written.text, space, context.count))
         tokens = message_tokens(context, _HEADING + written.text)
         covers = tuple(piece.at for piece in pieces)
-        return Round(covers, earlier, written, tokens, taken - tokens, context.delta.depth)
+        depth, is_scheduled = (
+            context.delta.depth,
+            self.when == "turns" and self._is_due(context, last),
+        )
+        return Round(covers, earlier, written, tokens, taken - tokens, depth, is_scheduled)
 
-    def _stall(self, context: Context, cause: str) -> Iterator[Stalled]:
+    def _stall(self, context: Context, note: Stalled) -> Iterator[Stalled]:
         """Noted once for a run of turns."""
-        if context.memo.get((self, "stalled")) != cause:
-            context.memo[self, "stalled"] = cause
-            yield Stalled(cause)
+        if context.memo.get((self, "stalled")) != note:
+            context.memo[self, "stalled"] = note
+            yield note
 
 
 def _lines(index: SessionIndex, piece: Piece) -> list[SummaryLine]:

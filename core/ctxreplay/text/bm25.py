@@ -4,13 +4,11 @@ import threading
 from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ctxreplay.model import Block, Kind, Spans
-from ctxreplay.model.arrays import Positions, Scores
-from ctxreplay.text.literals import words
+from ctxreplay.model import Block, Kind, Positions, Scores, Spans
 
 _SEARCHED = (Kind.USER, Kind.ASSISTANT, Kind.TOOL_RESULT, Kind.DOCUMENT)
 _K1, _B = 1.2, 0.75
@@ -19,8 +17,8 @@ _K1, _B = 1.2, 0.75
 class TermIndex:
     """Grows with its blocks, as far as it is asked to."""
 
-    def __init__(self, blocks: Sequence[Block]) -> None:
-        self._blocks = blocks
+    def __init__(self, blocks: Sequence[Block], words: Callable[[str], list[str]]) -> None:
+        self._blocks, self._words = blocks, words
         self._lengths = array("q")
         self._postings: dict[str, tuple[array[int], array[float]]] = defaultdict(_no_postings)
         self._lock = threading.Lock()
@@ -31,7 +29,7 @@ class TermIndex:
             for at in range(len(self._lengths), within[-1][1] if within else 0):
                 block = self._blocks[at]
                 is_searched = block.kind in _SEARCHED and block.rewrites is None
-                terms = words(block.text) if is_searched else []
+                terms = self._words(block.text) if is_searched else []
                 self._lengths.append(len(terms))
                 for term, times in Counter(terms).items():
                     self._postings[term][0].append(at)

@@ -1,14 +1,10 @@
 """The exact values and the content words of a text."""
 
-import builtins
 import re
 import sys
-import threading
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
-
-import Stemmer
 
 _ESCAPE = re.compile(r"\\[nrt]")
 _LINE_NUMBER = re.compile(r"\n[ \t]*\d+(?=[\t→:|]|-\D|  )")
@@ -25,17 +21,7 @@ _COMMONPLACE = re.compile(
 )
 _FILE = re.compile(r"[\w.-]{2,}\.[a-z]{1,5}")
 _CODE_NAME = re.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|[a-z]{2}[A-Z][a-z]")
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")
-_STOP_WORDS = frozenset(
-    """a about after again all also am an and any are as at be because been before being both but
-    by can could d did do does doing don down each for from get got had has have having he her here
-    hers him his how i if in into is it its just ll m me more most my no nor not now of off on once
-    only or other our out over own please re s same she should so some such t than that the their
-    them then there these they this those through to too under until up us ve very was we were what
-    when where which while who whom why will with would you your yours""".split()  # noqa: SIM905
-)
-_REMEMBERED, _REMEMBERED_CHARS = 200_000, 100
-_stemmers = threading.local()  # a stemmer must not be shared between threads
+CACHED_CHUNKS = 200_000
 _FILE_TYPES = frozenset(
     """c cc cfg conf cpp cs css csv db docx env gif go h html ini ipynb java jpg js json jsonl jsx
     kt lock log md mjs pdf php png proto py rb rs rst scss sh sql svg swift tf toml ts tsx txt vue
@@ -52,25 +38,19 @@ _CONVENTIONAL = re.compile(
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_BUILT_IN = frozenset(
+    """NotImplemented KeyboardInterrupt StopIteration StopAsyncIteration SystemExit GeneratorExit
+    ExceptionGroup BaseExceptionGroup""".split()  # noqa: SIM905
+)
 _DOTTED = re.compile(r"[A-Za-z_][\w.]*\.(\w+)")
 _LOOK_BACK_CHARS = 60
 _LEAD_WORDS = 4
 _BREAK = re.compile(r"\\[nrt]|[\n,;{}\[\]()|]|[.!?]\s")
 _LEAD_WORD = re.compile(r"(?<![\w./@+-])[^\W\d][^\W\d]*(?![\w/@+-]|\.\w)")
 
-
-def literals(text: str) -> tuple[str, ...]:
-    """Ids, long numbers, paths, e-mail addresses and code names, once each, in order."""
-    chunks = dict.fromkeys(_LINE_NUMBER.sub(" ", "\n" + _unescaped(text)).split())
-    return tuple(dict.fromkeys(chain.from_iterable(map(_literals_of.__getitem__, chunks))))
+Finder = Callable[[str], tuple[str, ...]]
 
 
-def _literals(chunk: str) -> tuple[str, ...]:
-    tokens = _TOKEN.findall(_JSON_KEY.sub(" ", chunk))
-    return tuple(chain.from_iterable(map(_distinctive, tokens)))
-
-
-@lru_cache(maxsize=100_000)
 def _distinctive(token: str) -> tuple[str, ...]:
     token = token.rstrip("./@+-")
     if len(token) < 4 or _COMMONPLACE.fullmatch(token):
@@ -90,53 +70,32 @@ def _distinctive(token: str) -> tuple[str, ...]:
     return (token,) if is_value or _FILE.fullmatch(token) or _CODE_NAME.search(token) else ()
 
 
-def words(text: str) -> list[str]:
-    """Its content words, stemmed as English."""
-    return list(chain.from_iterable(map(_words_of.__getitem__, _unescaped(text).split())))
+def _in_chunk(chunk: str, in_token: Finder = _distinctive) -> tuple[str, ...]:
+    if chunk.isalpha() and chunk[1:].islower():  # as most are
+        return ()
+    return tuple(chain.from_iterable(map(in_token, _TOKEN.findall(_JSON_KEY.sub(" ", chunk)))))
 
 
-def distinct_words(text: str) -> frozenset[str]:
-    return frozenset(chain.from_iterable(map(_words_of.__getitem__, set(_unescaped(text).split()))))
+def literals(text: str, in_chunk: Finder = _in_chunk) -> tuple[str, ...]:
+    """Ids, long numbers, paths, e-mail addresses and code names, once each, in order."""
+    chunks = dict.fromkeys(_LINE_NUMBER.sub(" ", "\n" + unescaped(text)).split())
+    return tuple(dict.fromkeys(chain.from_iterable(map(in_chunk, chunks))))
 
 
-def forget() -> None:
-    """Drops the pieces of text that are remembered for speed."""
-    _literals_of.clear()
-    _words_of.clear()
+def caching_literals() -> Finder:
+    """A faster `literals` for one session: it remembers what lies between two spaces."""
+    in_chunk = partial(_in_chunk, in_token=lru_cache(CACHED_CHUNKS)(_distinctive))
+    return partial(literals, in_chunk=lru_cache(CACHED_CHUNKS)(in_chunk))
 
 
-def _words(chunk: str) -> tuple[str, ...]:
-    if not hasattr(_stemmers, "english"):
-        _stemmers.english = Stemmer.Stemmer("english")
-    found = (word for word in _WORD.findall(chunk.lower()) if word not in _STOP_WORDS)
-    return tuple(map(_stemmers.english.stemWord, found))
-
-
-def _unescaped(text: str) -> str:
+def unescaped(text: str) -> str:
+    """With a space for each line break or tab that JSON has escaped."""
     return _ESCAPE.sub(" ", text) if "\\" in text else text
-
-
-class _ByChunk(dict[str, tuple[str, ...]]):
-    """Most of what lies between two spaces has been seen before, and is looked up."""
-
-    def __init__(self, find: Callable[[str], tuple[str, ...]]) -> None:
-        self._find = find
-
-    def __missing__(self, chunk: str) -> tuple[str, ...]:
-        found = self._find(chunk)
-        if len(self) > _REMEMBERED:
-            self.clear()
-        if len(chunk) <= _REMEMBERED_CHARS:
-            self[chunk] = found
-        return found
-
-
-_literals_of, _words_of = _ByChunk(_literals), _ByChunk(_words)
 
 
 def is_context_specific(value: str) -> bool:
     """False for what any model knows: a language's own names, and conventional file names."""
-    if _CONVENTIONAL.fullmatch(value) or hasattr(builtins, value):
+    if _CONVENTIONAL.fullmatch(value) or value in _BUILT_IN:
         return False
     if dotted := _DOTTED.fullmatch(value):
         is_library = value.partition(".")[0] in sys.stdlib_module_names

@@ -36,7 +36,8 @@ def duration(seconds: float) -> str:
 def listed(items: Sequence[object], most: int = 3) -> str:
     """ "a, b and c", "a, b, c and 4 more"."""
     names = [str(item) for item in items[:most]]
-    names += [f"{len(items) - most:,} more"] * (len(items) > most)
+    if len(items) > most:
+        names.append(f"{len(items) - most:,} more")
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
-from ctxreplay.text.literals import words
+from ctxreplay.text.hash_cache import cached_by_hash
+from ctxreplay.text.words import words
 
 CORRECTION = "correction"
 """The field of a value that replaces another of any field. Its topic is that other, if named."""
@@ -126,6 +127,8 @@ _SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\b[DM][rsx]\.)(?<!\bMrs\.)(?<!\bProf\.)(?<!\bSt\.)\s+|(?<=[。\uff01\uff1f])|\n+",
     re.IGNORECASE,
 )
+_OWNED = re.compile(r"\b(?:my|our|the) ", re.IGNORECASE)
+_ITS_VALUE = re.compile(rf"{_CHANGED_TO} (?P<value>\S*[^\s.,;!?](?:{_PHRASE})?)")
 _SPEAKER = re.compile(rf"^(?:\[[^\]\n]{{1,30}}\] )?({_NAME}): ", re.MULTILINE)
 _ABOUT_SELF = re.compile(
     r"\b(?:my|our) (?:\w+ ){1,3}(?:is|are|was)\b|\bI(?:['’]m| am) (?:an?|allergic|based|from)\b"
@@ -153,13 +156,12 @@ def mentions(text: str, fields: Sequence[str]) -> Iterator[Mention]:
     """In the order of the sentences. A field with no rule of its own matches "my FIELD is ..."."""
     for sentence in sentences(text):
         for field in fields:
-            for pattern, confidence in _patterns(field):
-                for match in pattern.finditer(sentence):
-                    value, topic = match["value"].strip(), match.groupdict().get("topic") or ""
-                    is_denied = sentence[: match.start("value")].lower().endswith(("not ", "of "))
-                    is_named = field in ("name", "people", "location")
-                    if not (is_denied or (is_named and not _is_name(value))):
-                        yield Mention(field, value, topic.lower(), confidence)
+            for match, confidence in _matches(sentence, field):
+                value, topic = match["value"].strip(), match.groupdict().get("topic") or ""
+                is_denied = sentence[: match.start("value")].lower().endswith(("not ", "of "))
+                is_named = field in ("name", "people", "location")
+                if not (is_denied or (is_named and not _is_name(value))):
+                    yield Mention(field, value, topic.lower(), confidence)
 
 
 def by_speaker(text: str) -> list[tuple[str, str]]:
@@ -170,12 +172,12 @@ def by_speaker(text: str) -> list[tuple[str, str]]:
     return [part for part in parts if part[1].strip()]
 
 
-@lru_cache(maxsize=4096)
+@cached_by_hash
 def states_preference(text: str) -> bool:
     return bool(_INSTRUCTS.search(text)) or any(mentions(text, ["preference"]))
 
 
-@lru_cache(maxsize=4096)
+@cached_by_hash
 def states_fact(text: str) -> bool:
     return bool(_ABOUT_SELF.search(text))
 
@@ -186,8 +188,18 @@ def _is_name(value: str) -> bool:
     return parts[0] not in _NOT_NAMES and (not has_one_case or all(map(words, parts)))
 
 
+def _matches(sentence: str, field: str) -> Iterator[tuple[re.Match[str], float]]:
+    if field in _RULES:
+        yield from ((m, sure) for rule, sure in _compiled(field) for m in rule.finditer(sentence))
+        return
+    # The field may be the user's words, which a pattern would leave in the cache of `re`.
+    for lead in _OWNED.finditer(sentence):
+        end = lead.end() + len(field)
+        is_named = sentence[lead.end() : end].lower() == field.lower()
+        if is_named and (match := _ITS_VALUE.match(sentence, end)):
+            yield match, 0.8
+
+
 @cache
-def _patterns(field: str) -> list[tuple[re.Pattern[str], float]]:
-    general = rf"(?i:\b(?:my|our|the) {re.escape(field)}{_CHANGED_TO}) "
-    general += rf"(?P<value>\S*[^\s.,;!?](?:{_PHRASE})?)"
-    return [(re.compile(rule), sure) for rule, sure in _RULES.get(field, ((general, 0.8),))]
+def _compiled(field: str) -> list[tuple[re.Pattern[str], float]]:
+    return [(re.compile(rule), confidence) for rule, confidence in _RULES[field]]

@@ -1,9 +1,16 @@
 """Parsing dates and times."""
 
 import math
-from datetime import UTC, datetime
+import re
+from collections import Counter
+from datetime import UTC, datetime, timedelta, timezone
+from functools import cache
+from itertools import product
+from zoneinfo import ZoneInfo, available_timezones
 
 from dateutil import parser as dates
+
+_ZONE = re.compile(r"\b[A-Z]{3,4}$")
 
 
 def as_time(value: object) -> datetime | None:
@@ -21,13 +28,21 @@ def as_time(value: object) -> datetime | None:
     return None
 
 
+def doubtful_zone(text: str) -> str | None:
+    """What was assumed of a zone abbreviation that means several offsets, or none."""
+    if not (found := _ZONE.search(text)) or len(_offsets().get(found[0], ())) == 1:
+        return None
+    return f"{found[0]} as {timezone(timedelta(seconds=_offset(found[0], None)))}"
+
+
 def _parse_time(text: str) -> datetime:
     try:
         return datetime.fromisoformat(text)
     except ValueError:
+        text = re.sub(r"(GMT|UTC)(?=[+-]\d)", "", text)  # dateutil would reverse the sign
         # dateutil fills what is missing from a default, so two defaults show a partial date.
         one, other = (
-            dates.parse(text, default=datetime(year, month, month, tzinfo=UTC), tzinfos=_no_zone)
+            dates.parse(text, default=datetime(year, month, month, tzinfo=UTC), tzinfos=_offset)
             for year, month in ((2000, 1), (2004, 3))
         )
         if one != other:
@@ -36,5 +51,18 @@ def _parse_time(text: str) -> datetime:
         return time
 
 
-def _no_zone(_name: str | None, offset: int | None) -> int:
-    return offset or 0
+def _offset(abbreviation: str | None, stated: int | None) -> int:
+    if abbreviation and stated is None and abbreviation in _offsets():
+        return _offsets()[abbreviation].most_common(1)[0][0]
+    return stated or 0
+
+
+@cache
+def _offsets() -> dict[str | None, Counter[int]]:
+    """For each abbreviation in the IANA database, how many zones use it for each offset."""
+    found: dict[str | None, Counter[int]] = {}
+    for zone, month in product(sorted(available_timezones()), (1, 7)):
+        time = datetime(2025, month, 1, tzinfo=ZoneInfo(zone))
+        offset = time.utcoffset() or timedelta()
+        found.setdefault(time.tzname(), Counter())[int(offset.total_seconds())] += 1
+    return found

@@ -11,12 +11,14 @@ from collections import Counter
 from functools import cache, lru_cache
 from importlib.resources import files
 
+from ctxreplay.text.hash_cache import cached_by_hash
+
 WEIGHTS_FILE = files("ctxreplay.tokens") / "estimator.toml"
 
 _LOWER = "a-z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u036f\u1e00-\u1eff"
 _OTHER_LETTERS = "\u0370-\u1dff\u1f00-\u1fff\u3040-\ud7ff"
 _WORD = f"{_LOWER}A-Z{_OTHER_LETTERS}"
-# Every repeat is bounded, so that the time is linear and the remembered pieces are small.
+# Every repeat is bounded, so that the time is linear.
 PIECE = re.compile(
     rf"[^\r\n0-9{_WORD}]?"
     rf"(?:[A-Z]{{0,32}}[{_LOWER}]{{1,32}}(?:'(?:[stmd]|re|ve|ll))?|[A-Z]{{1,32}}"
@@ -41,7 +43,7 @@ def estimate(text: str) -> int:
     return round(sum(map(_cost, PIECE.findall(text))))
 
 
-@lru_cache(maxsize=1 << 16)
+@cached_by_hash
 def _cost(piece: str) -> float:
     weights = _weights()
     return 1 + sum(weights.get(name, 0) * times for name, times in features(piece).items())

@@ -37,7 +37,7 @@ def media_tokens(block: Block, model: ModelFacts) -> int:
     if patches := _rule(_OPENAI_PATCHES, model):
         return ceil(patches[0] * _patches(width, height, patches[1]))
     base, each = _rule(_OPENAI_TILES, model) or (85, 170)
-    if "low detail" in block.text:
+    if block.image_detail == "low":
         return base
     scale = min(1, 2048 / max(width, height), 768 / min(width, height))
     return base + each * _squares(width * scale, height * scale, 512)

@@ -1,8 +1,10 @@
 """What a model charges, from genai-prices, and how its prompt cache behaves."""
 
+import hashlib
 import os
 import re
 import tomllib
+from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from functools import lru_cache
 from pathlib import Path
@@ -10,13 +12,14 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ctxreplay.model import InputError
-from ctxreplay.model.errors import explain
-from ctxreplay.text.encoding import decode
+from ctxreplay.model import InputError, explain
+from ctxreplay.text.encoding import decode, unfenced
 from ctxreplay.tokens.models import model_facts, price_list_entry
 
 _Dollars = Annotated[float | None, Field(ge=0)]
 _Count = Annotated[int | None, Field(ge=1)]
+_Stamped = tuple[Path, int, int]
+"""A file with its time and size, so that an edit to it is noticed."""
 _LONG_LIFE_SECONDS = 3600
 
 
@@ -72,7 +75,7 @@ class Tariff:
             return None
         passed = max((step for step in self._steps if prompt_tokens > step), default=0)
         if (key := (passed, cache_seconds >= _LONG_LIFE_SECONDS)) not in self._rates:
-            writing = ("cache_write_1h",) * key[1] + ("cache_write",)
+            writing = ("cache_write_1h", "cache_write") if key[1] else ("cache_write",)
             parts = ((), ("cache_read",), writing, ("output",))
             self._rates[key] = Rates(*(self._price(names, passed) for names in parts))
         return self._rates[key]
@@ -86,27 +89,52 @@ class Tariff:
 def tariff(model: str | None, when: datetime | None = None) -> Tariff:
     """At the prices of that day, or of today."""
     day = (when or datetime.now(UTC)).date()
-    return _tariff(model_facts(model).name, day, os.environ.get("CTXREPLAY_PRICES"))
+    return _tariff(model_facts(model).name, day, _own_file())
+
+
+def price_version() -> str:
+    """A digest that changes whenever today's prices or cache rules do."""
+    return _price_version(datetime.now(UTC).date(), _own_file())
+
+
+def _own_file() -> _Stamped | None:
+    name = os.environ.get("CTXREPLAY_PRICES")
+    with suppress(OSError):
+        return (
+            (Path(name), (status := Path(name).stat()).st_mtime_ns, status.st_size)
+            if name
+            else None
+        )
+    return Path(str(name)), 0, 0
+
+
+@lru_cache(maxsize=8)
+def _price_version(day: date, own: _Stamped | None) -> str:
+    from genai_prices import __version__, data_snapshot  # a quarter of a second to import
+
+    models = (m for provider in data_snapshot.get_snapshot().providers for m in provider.models)
+    listed = [model.get_prices(datetime.combine(day, time(12), UTC)) for model in models]
+    return hashlib.blake2s(repr((__version__, listed, _tables(own))).encode()).hexdigest()
 
 
 @lru_cache(maxsize=1024)
-def _tariff(name: str, day: date, overrides: str | None) -> Tariff:
+def _tariff(name: str, day: date, own: _Stamped | None) -> Tariff:
     entry = price_list_entry(name)
     listed = vars(entry.get_prices(datetime.combine(day, time(12), UTC))) if entry else {}
     settings: dict[str, Any] = {}
-    for file in (
-        Path(__file__).with_name("caching.toml"),
-        *([Path(overrides)] if overrides else []),
-    ):
-        for table in _tables(file):
-            settings |= table.model_dump(exclude_none=True) if table.match.search(name) else {}
+    for table in _tables(own):
+        settings |= table.model_dump(exclude_none=True) if table.match.search(name) else {}
     return Tariff({key.removesuffix("_mtok"): price for key, price in listed.items()}, settings)
 
 
 @lru_cache(maxsize=8)
-def _tables(file: Path) -> list[_Table]:
+def _tables(own: _Stamped | None) -> list[_Table]:
+    return _read(Path(__file__).with_name("caching.toml")) + (_read(own[0]) if own else [])
+
+
+def _read(file: Path) -> list[_Table]:
     try:
-        return _File.model_validate(tomllib.loads(decode(file.read_bytes())[0])).models
+        return _File.model_validate(tomllib.loads(unfenced(decode(file.read_bytes()).text))).models
     except (OSError, ValueError) as error:
         cause = explain(error) if isinstance(error, ValidationError) else error
         raise InputError(f"Cannot use the prices in {file}: {cause}") from None

@@ -66,6 +66,10 @@ def tokenizer(vocabulary: str) -> Tokenizer:
     return _load(vocabulary, file) if file.is_file() else ESTIMATOR
 
 
+def vocabularies_at_hand() -> list[str]:
+    return [name for name in _SHA256 if _cached_file(name).is_file()]
+
+
 def start_download(vocabulary: str) -> threading.Thread | None:
     """Loads a vocabulary in the background, once: tiktoken's download has no time limit."""
     if is_offline() or vocabulary in _downloads:

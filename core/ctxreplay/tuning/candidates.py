@@ -10,7 +10,6 @@ from ctxreplay.model import unknown_name
 from ctxreplay.policies.files import policy_from, preset
 
 CONTROLS = ("as-recorded", "keep-all")
-_REWRITING = ("ledger", "summary", "entities")
 _BATCHES = {"kind": "sliding-window", "trim_to": 0.5}
 _JOINING = _BATCHES | {"joins_batch": True}
 _CLEARING = {"kind": "clear-tool-results", "trim_to": 0.5}
@@ -57,7 +56,3 @@ def rooms_for(peak_rooms: Sequence[int], most: int | None = None) -> list[int]:
     rungs += [most] if most is not None and 0 < most < top and most not in rungs else []
     picks = np.linspace(0, len(rungs) - 1, min(_ROOMS, len(rungs))).round().astype(int)
     return [rungs[i] for i in picks] or _LADDER[:1]
-
-
-def keeps_verbatim(policy: Policy) -> bool:
-    return all(strategy.kind not in _REWRITING for strategy in policy.strategies)

@@ -1,22 +1,29 @@
 """What a search found, and what may honestly be said of it."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ctxreplay.analysis.needs.detect import ENOUGH
 from ctxreplay.engine.policy import Policy
+from ctxreplay.privacy import safe_csv
 from ctxreplay.text.phrases import counted, dollars
 from ctxreplay.tuning import cross_validation
-from ctxreplay.tuning.candidates import keeps_verbatim
 from ctxreplay.tuning.cross_validation import BASELINE, HeldOut
 from ctxreplay.tuning.scoring import Metric, ScoreTable
 
 _ENOUGH_SESSIONS = 3
+_GIVE_SIZE = "Give their size to include them."
+_REPLIES_ARE_FIXED = (
+    "Replays hold the replies fixed: they show what was available to the model, not how it "
+    "would have answered."
+)
 
 
 @dataclass(frozen=True)
@@ -90,7 +97,7 @@ class Tuning:
         ]
         self.frontier = [self.candidates[i] for i in cross_validation.frontier(cost, np.array(met))]
         self.baseline = self.candidates[BASELINE]
-        is_verbatim = np.array([keeps_verbatim(policy) for policy in policies])
+        is_verbatim = np.array([policy.keeps_verbatim for policy in policies])
         self.best_verbatim = self._chosen(is_verbatim)
         """The best that keeps sources word for word."""
         self.best_with_memory = self._chosen(~is_verbatim)
@@ -150,19 +157,19 @@ class Tuning:
     def caveats(self) -> list[str]:
         lacking = int(self.scores[:, BASELINE, Metric.LACKS_TOOLS].sum())
         unpriced = int(np.isnan(self.scores[:, BASELINE, Metric.DOLLARS]).sum())
-        said = (
-            *(f"No session holds “{fact}”; check its spelling." for fact in self._unseen),
-            f"No price is known for {counted(unpriced, 'session')}, so policies are ranked by "
-            "cache-weighted tokens. Give the model to see dollars." * bool(unpriced),
-            f"The budget leaves out the tool definitions, which "
-            f"{counted(lacking, 'log lacks', 'logs lack')}. "
-            "Give their size to include them." * bool(lacking),
-            f"A ledger or summary flatters needs met: only {self.best.needs_verbatim:.0%} keep "
-            "their source word for word." * (not keeps_verbatim(self.best.policy)),
-            "Replays hold the replies fixed: they show what was available to the model, not how it "
-            "would have answered.",
-        )
-        return [sentence for sentence in said if sentence]
+        said = [f"No session holds “{fact}”; check its spelling." for fact in self._unseen]
+        if unpriced:
+            said.append(
+                f"No price is known for {counted(unpriced, 'session')}, so policies are ranked by "
+                "cache-weighted tokens. Give the model to see dollars."
+            )
+        if lacking:
+            logs = counted(lacking, "log lacks", "logs lack")
+            said.append(f"The budget leaves out the tool definitions, which {logs}. {_GIVE_SIZE}")
+        if not self.best.policy.keeps_verbatim:
+            kept = f"only {self.best.needs_verbatim:.0%} keep their source word for word"
+            said.append(f"A ledger or summary flatters needs met: {kept}.")
+        return [*said, _REPLIES_ARE_FIXED]
 
     @property
     def shortlist(self) -> dict[str, Candidate]:
@@ -206,3 +213,28 @@ class Tuning:
         if self.held_out.saving.low <= 0 and self.baseline.is_within_limits:
             return "on sessions left out of the choice, the saving may be nothing"
         return ""
+
+
+def exported(tuning: Tuning, format: Literal["csv", "parquet"]) -> bytes:
+    table = _table(tuning)
+    if format == "csv":
+        return safe_csv([table.column_names, *zip(*table.to_pydict().values(), strict=True)])
+    from pyarrow import parquet
+
+    parquet.write_table(table, file := io.BytesIO())
+    return file.getvalue()
+
+
+def _table(tuning: Tuning) -> pa.Table:
+    policies, sessions = [one.policy for one in tuning.candidates], tuning.sessions
+    columns: dict[str, object] = {
+        "session": [id for id in sessions for _ in policies],
+        "policy": [policy.name for policy in policies] * len(sessions),
+        "room": pa.array([policy.budget.room for policy in policies] * len(sessions), pa.int64()),
+    }
+    for score, values in zip(Metric, tuning.scores.reshape(-1, len(Metric)).T, strict=True):
+        is_count = score not in (Metric.DOLLARS, Metric.WEIGHTED_TOKENS)
+        columns[score.name.lower()] = (
+            values.astype(int) if is_count else pa.array(values, mask=np.isnan(values))
+        )
+    return pa.table(columns)

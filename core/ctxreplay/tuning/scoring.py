@@ -12,22 +12,13 @@ from ctxreplay.analysis.cost import Cost
 from ctxreplay.analysis.needs.detect import find_needs
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.replay import Replay
-from ctxreplay.engine.strategy import Strategy
 from ctxreplay.model import InputError, Kind, Session
 from ctxreplay.readers.options import ImportOptions
 from ctxreplay.readers.supplied import amend
-from ctxreplay.strategies.clear_tool_results import ClearToolResults
-from ctxreplay.strategies.ledger import Ledger
-from ctxreplay.strategies.lru import LeastRecentlyUsed
-from ctxreplay.strategies.priority import Priority
-from ctxreplay.strategies.sliding_window import SlidingWindow
-from ctxreplay.strategies.summary import Round, Summary
 from ctxreplay.tokens.calibration import Basis
 from ctxreplay.tokens.tokenizer import tokenizer
 
 ScoreTable = NDArray[np.float64]
-_WAITING = (SlidingWindow, Priority, LeastRecentlyUsed, ClearToolResults)
-"""Strategies that do nothing before their trigger."""
 _UNTOUCHED: Hashable = (frozenset(), ())
 
 
@@ -138,20 +129,12 @@ def _never_acts(policy: Policy, peak: int) -> bool:
     room = policy.budget.room
     if policy.baseline or room is None or peak > room or not policy.budget.lending:
         return False
-    return all(_is_idle(strategy, peak, room) for strategy in policy.strategies)
-
-
-def _is_idle(strategy: Strategy, peak: int, room: int) -> bool:
-    if isinstance(strategy, _WAITING) or (
-        isinstance(strategy, Summary) and strategy.when == "share"
-    ):
-        return peak <= strategy.trigger * room
-    return isinstance(strategy, Ledger)
+    return all(strategy.is_idle(peak, room) for strategy in policy.strategies)
 
 
 def _outcome(replay: Replay) -> Hashable:
     """Equal for replays that send the same prompts, as many do on a short session."""
-    if replay.policy.follows_log or replay.notes(Round):  # a summary has a cost of its own
+    if replay.policy.follows_log or replay.model_calls:  # which have a cost of their own
         return object()
     stays = () if not replay.events else replay.record.stays()
     sent = frozenset((p.at, p.place, p.state, p.block.text, *stay) for p, *stay in stays)

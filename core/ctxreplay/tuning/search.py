@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
 from contextlib import closing
 from itertools import chain, islice
+from numbers import Real
 
 import numpy as np
 
 from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.replay import Replay
-from ctxreplay.model import InputError, Session
-from ctxreplay.policies.files import preset
+from ctxreplay.model import InputError, Session, expect
+from ctxreplay.policies.files import as_policy, preset
 from ctxreplay.tuning.candidates import candidates, rooms_for
 from ctxreplay.tuning.result import Tuning
 from ctxreplay.tuning.scoring import ScoreTable, TuningOptions, peak_room
@@ -45,18 +46,25 @@ def tune(
     pass `window`, and no `must_keep` fact may leave. `model` and `tool_tokens` fill in for logs
     that lack them. `progress` is told how many sessions are done. No paid call is made.
     """
-    if not 0 <= min_needs_met <= 1:
-        raise InputError(f"min_needs_met is a share from 0 to 1, not {min_needs_met}.")
+    expect("sessions", sessions, Iterable, "a list of sessions")
+    for name, listed in (("rooms", rooms), ("designs", designs), ("policies", policies)):
+        expect(name, listed, Iterable | None, "a list")
+    if not (isinstance(min_needs_met, Real) and 0 <= min_needs_met <= 1):
+        raise InputError(f"min_needs_met is a share from 0 to 1, not {min_needs_met!r}.")
     for name, count in (("window", window), ("tool_tokens", tool_tokens), ("workers", workers)):
-        if count is not None and count < 1:
-            raise InputError(f"{name} must be 1 or more, not {count}.")
+        if count is not None and not (isinstance(count, Real) and count >= 1):
+            raise InputError(f"{name} must be 1 or more, not {count!r}.")
+    expect("must_keep", must_keep, Iterable, "a fact or a list of facts")
     facts = (must_keep,) if isinstance(must_keep, str) else tuple(must_keep)
-    options, rest = TuningOptions(window, facts, model, tool_tokens), iter(sessions)
+    options, rest = TuningOptions(window, facts, model, tool_tokens), map(_checked, sessions)
     if not (first := list(islice(rest, _SAMPLED))):
         raise InputError("There are no sessions to tune on.")
     if workers is None and len(first) < _SAMPLED and sum(map(_work, first)) < _WORTH_PROCESSES:
         workers = 1
-    tried = [*candidates(_rooms(first, options) if rooms is None else rooms, designs), *policies]
+    tried = [
+        *candidates(_rooms(first, options) if rooms is None else rooms, designs),
+        *map(as_policy, policies),
+    ]
     ids, rows, unseen = [], [], list(map(Fact.typed, facts))
 
     def searched() -> Iterator[Session]:
@@ -72,6 +80,11 @@ def tune(
             if progress:
                 progress(len(ids))
     return Tuning(ids, tried, np.array(rows), min_needs_met, [fact.words for fact in unseen])
+
+
+def _checked(session: Session) -> Session:
+    expect("Each of the sessions", session, Session, "one that `read` returns")
+    return session
 
 
 def _work(session: Session) -> float:

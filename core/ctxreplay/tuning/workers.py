@@ -12,6 +12,7 @@ import loky
 from ctxreplay.engine.policy import Policy
 from ctxreplay.model import InputError, Session
 from ctxreplay.store.importing import digest
+from ctxreplay.tokens.prices import price_version
 from ctxreplay.tokens.tokenizer import tokenizer
 from ctxreplay.tuning.scoring import ScoreTable, TuningOptions, score
 
@@ -50,7 +51,7 @@ def sweep(
 ) -> Generator[tuple[str, ScoreTable]]:
     """Each session's id and scores, in order. Closing it cancels the work that has not begun."""
     is_exact = not tokenizer("o200k_base").is_estimate
-    setting = "".join(policy.model_dump_json() for policy in policies)
+    setting = price_version() + "".join(policy.model_dump_json() for policy in policies)
     flying: deque[tuple[str, bytes, Future[ScoreTable]]] = deque()
 
     def landed() -> tuple[str, ScoreTable]:

@@ -65,16 +65,15 @@ class CompactionReport:
 
     @property
     def sentence(self) -> str:
-        sizes = (
-            f"{self.tokens_before:,} to {self.tokens_after:,} {'billed ' * self.is_billed}tokens"
-        )
+        unit = "billed tokens" if self.is_billed else "tokens"
+        sizes = f"{self.tokens_before:,} to {self.tokens_after:,} {unit}"
         return f"The compaction before turn {self.turn:,} cut the prompt from {sizes}."
 
     @property
     def aftermath(self) -> str:
         if not (missed := sum(bool(loss.came_back) for loss in self.losses)):
             return "Nothing that it lost was fetched or used again."
-        least = "at least " * (missed == _MAX_LOSSES)
+        least = "at least " if missed == _MAX_LOSSES else ""
         return f"Values from {least}{counted(missed, 'lost block')} were fetched or used again."
 
 

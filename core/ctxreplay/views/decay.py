@@ -101,7 +101,7 @@ def score_lines(
     known = replay.index.shared((strategy, replay.policy.seconds_per_turn, unit))
     for at in blocks:
         piece, left = replay.index.pieces[at], evictions[at].turn if at in evictions else None
-        if at not in known or replay.policy.reaches_out:
+        if at not in known or replay.policy.uses_services:
             known[at] = [_point(replay, strategy, at, turn, unit) for turn in _life(replay, at)]
         leaving = [_point(replay, strategy, at, left, unit)] if left else []
         turns, ages, points = map(list, zip(*sorted({*known[at], *leaving}), strict=True))

@@ -7,9 +7,8 @@ from pydantic.alias_generators import to_camel
 from ctxreplay.model import Kind
 from ctxreplay.text.json_values import Object, as_name, as_object, as_text, dig, first, objects
 from ctxreplay.text.times import as_time
-from ctxreplay.wire.media import media_part
 from ctxreplay.wire.message import Message, Part, with_tools
-from ctxreplay.wire.parts import call_part, read_role, read_tools, text_parts
+from ctxreplay.wire.parts import call_part, media_part, read_role, read_tools, text_parts
 from ctxreplay.wire.usage import read_usage
 
 _KIND_OF_ROLE = {"system": Kind.SYSTEM, "assistant": Kind.ASSISTANT}

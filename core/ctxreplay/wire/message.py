@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from ctxreplay.model import Kind, Usage
+from ctxreplay.model import Block, Kind, Usage
 
 SYSTEM_ROLES = frozenset({"system", "developer"})
 TOOLS_ROLE = "tools"
@@ -21,6 +21,15 @@ class Part(NamedTuple):
     data: str | None = None
     pixels: tuple[int, int] | None = None
     tokens: int | None = None
+    image_detail: Literal["auto", "low"] | None = None
+
+    def answers(self, call: "Part | Block") -> bool:
+        """Whether this result may be that of a call: by id, or where one lacks that by tool."""
+        if call.kind is not Kind.TOOL_CALL:
+            return False
+        if self.call_id and call.call_id:
+            return self.call_id == call.call_id
+        return self.tool in (None, call.tool)
 
 
 @dataclass(slots=True)

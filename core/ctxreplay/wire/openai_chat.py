@@ -106,8 +106,8 @@ def _message(content: list[Block], calls: list[Object], given: Mapping[str, Obje
 
 
 def _part(block: Block, role: str) -> Object:
-    if role == "user" and block.data and block.text.startswith("[image"):
-        detail = {"detail": "low"} if "low detail" in block.text else {}
+    if role == "user" and block.data and block.image_detail:
+        detail = {"detail": "low"} if block.image_detail == "low" else {}
         return {"type": "image_url", "image_url": {"url": block.data} | detail}
     return {"type": "text", "text": block.text}
 

@@ -1,6 +1,10 @@
 """Messages, their parts and tool definitions, in the shapes that formats share."""
 
+import base64
+import binascii
+import io
 import re
+import warnings
 from collections.abc import Callable
 
 from ctxreplay.model import Kind
@@ -15,7 +19,6 @@ from ctxreplay.text.json_values import (
     objects,
 )
 from ctxreplay.text.times import as_time
-from ctxreplay.wire.media import media_part
 from ctxreplay.wire.message import Message, Part
 from ctxreplay.wire.usage import read_usage
 
@@ -28,6 +31,9 @@ _KIND_OF_ROLE = {
 }
 _ROLE_ALIASES = {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
 _REMINDER = re.compile(r"(<system-reminder>.*?</system-reminder>)", re.DOTALL)
+_PartReader = Callable[[Object], list[Part]]
+_HEADER_CHARS = 200_000
+"""Enough base64 to reach the size of a JPEG that opens with a thumbnail."""
 
 
 def is_message(value: object) -> bool:
@@ -153,7 +159,6 @@ def _document(raw: Object) -> list[Part]:
     return [Part(Kind.DOCUMENT, "\n".join(filter(None, lines)))]
 
 
-_PartReader = Callable[[Object], list[Part]]
 _PART_READERS: dict[str, _PartReader] = {
     name: reader
     for names, reader in (
@@ -188,3 +193,53 @@ def read_messages(value: object, place: str, notes: list[str]) -> list[Message]:
         else:
             notes.append(f"Skipped {place}[{i}]: it is not a message with a role.")
     return messages
+
+
+def media_part(raw: Object, what: str) -> Part:
+    """A block that names the attachment. The encoded bytes stay out of its text."""
+    data = _address(raw)
+    if data and data.startswith("data:image/"):
+        what = "image"
+    if what != "image":
+        return Part(Kind.MEDIA, f"[{what}]", data=data)
+    is_low = "low" in (raw.get("detail"), dig(raw, "image_url", "detail"))
+    return image_part(_pixels(data) if data else None, data, is_low)
+
+
+def image_part(
+    pixels: tuple[int, int] | None, data: str | None = None, is_low: bool = False
+) -> Part:
+    size = f" {pixels[0]}×{pixels[1]}" if pixels else ""
+    text = f"[image{size}, low detail]" if is_low else f"[image{size}]"
+    return Part(
+        Kind.MEDIA, text, data=data, pixels=pixels, image_detail="low" if is_low else "auto"
+    )
+
+
+def _address(raw: Object) -> str | None:
+    held = first(raw, "image_url", "source", "file", "input_audio", "inlineData", "inline_data")
+    if isinstance(held, str):
+        return held
+    held = held if isinstance(held, dict) else raw
+    content = as_name(first(held, "url", "uri", "data", "base64", "file_data", "image", "content"))
+    if not content or ":" in content[:10]:
+        return content
+    mime = first(held, "media_type", "mime_type", "mimeType", "mediaType")
+    return f"data:{as_name(mime) or 'application/octet-stream'};base64,{content}"
+
+
+def _pixels(address: str) -> tuple[int, int] | None:
+    if not address.startswith("data:"):
+        return None
+    from PIL import Image  # slow to import, and seldom needed
+
+    encoded = address[:_HEADER_CHARS].partition(",")[2]
+    try:
+        header = io.BytesIO(base64.b64decode(encoded[: len(encoded) // 4 * 4]))
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(header, formats=("PNG", "JPEG", "GIF", "WEBP")) as image,
+        ):
+            return image.size
+    except (OSError, ValueError, binascii.Error, Image.DecompressionBombError):
+        return None

@@ -5,9 +5,15 @@ from collections.abc import Iterable
 from ctxreplay.model import Kind
 from ctxreplay.text.json_values import Object, as_list, as_name, as_text, dig, first, objects
 from ctxreplay.text.times import as_time
-from ctxreplay.wire.media import media_part
 from ctxreplay.wire.message import Message, Part, with_tools
-from ctxreplay.wire.parts import is_message, read_message, read_parts, read_tools, result_parts
+from ctxreplay.wire.parts import (
+    is_message,
+    media_part,
+    read_message,
+    read_parts,
+    read_tools,
+    result_parts,
+)
 from ctxreplay.wire.usage import read_usage
 
 _HOSTED_FIELDS = ("action", "queries", "code", "revised_prompt", "results", "outputs")

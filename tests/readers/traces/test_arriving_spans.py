@@ -15,10 +15,10 @@ from ctxreplay.readers.traces import flatten, read_spans, session_ids
 from ctxreplay.text.json_values import unpacked
 from tests.readers.test_damaged_files import _slots
 from tests.readers.traces.reading import bills, texts
-from tests.support import trace_writers as traces
 from tests.support.sessions import as_lines, logged, reply, session_of, user
-from tests.support.span_envelopes import ENVELOPES, otlp, span
-from tests.support.trace_writers import WRITERS, genai, traced
+from tests.support.writers import traces
+from tests.support.writers.span_envelopes import ENVELOPES, otlp, span
+from tests.support.writers.traces import WRITERS, genai, traced
 
 RANDOM = st.integers(0, 2**32).map(Random)
 CHAT = genai([user("q")], reply("a"))

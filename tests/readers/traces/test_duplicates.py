@@ -4,8 +4,8 @@ import pytest
 
 from tests.readers.traces.reading import bills, texts
 from tests.support.sessions import call, reply, result, session_of, user
-from tests.support.span_envelopes import span
-from tests.support.trace_writers import genai, observation, openinference
+from tests.support.writers.span_envelopes import span
+from tests.support.writers.traces import genai, observation, openinference
 
 ASKED, SAID = [user("q")], reply("a")
 

@@ -7,8 +7,8 @@ import pytest
 from ctxreplay import InputError
 from tests.readers.traces.reading import bills, evictions, kinds, known, texts
 from tests.support.sessions import call, read_rows, reply, result, session_of, system, tool, user
-from tests.support.span_envelopes import otlp, span
-from tests.support.trace_writers import genai, indexed, openinference
+from tests.support.writers.span_envelopes import otlp, span
+from tests.support.writers.traces import genai, indexed, openinference
 
 
 def tool_run(id, name, output):

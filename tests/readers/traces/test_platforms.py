@@ -6,7 +6,7 @@ import pytest
 
 from tests.readers.traces.reading import bills, kinds, known, texts
 from tests.support.sessions import call, read_rows, reply, result, session_of, system, tool, user
-from tests.support.trace_writers import langchain, observation, run, with_parts
+from tests.support.writers.traces import langchain, observation, run, with_parts
 
 
 def generation(**fields):

@@ -9,8 +9,8 @@ from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Kind, Usage
 from tests.readers.traces.reading import bills, evictions, kinds, texts
 from tests.support.sessions import call, reply, result, session_of, system, tool, user
-from tests.support.span_envelopes import START, span
-from tests.support.trace_writers import genai, indexed, openinference
+from tests.support.writers.span_envelopes import START, span
+from tests.support.writers.traces import genai, indexed, openinference
 
 CHAT = genai([user("q")], reply("a"))
 

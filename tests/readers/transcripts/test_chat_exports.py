@@ -1,5 +1,5 @@
 from ctxreplay.model import Kind
-from tests.support.transcript_writers import chatgpt, node, read_all, read_one, talk
+from tests.support.writers.transcripts import chatgpt, node, read_all, read_one, talk
 
 
 def test_chatgpt_follows_the_live_branch_and_notes_the_rest():

@@ -10,7 +10,7 @@ import pytest
 from ctxreplay import InputError, load_policy
 from ctxreplay.engine.replay import Replay
 from tests.readers.test_damaged_files import _slots as slots
-from tests.support.transcript_writers import ROWS, WRITERS, read_all, workbook, zipped
+from tests.support.writers.transcripts import ROWS, WRITERS, read_all, workbook, zipped
 
 FILES = {name: writer.write() for name, writer in WRITERS.items()}
 FILES |= {"xlsx": workbook(Chats=ROWS), "gzip": gzip.compress(FILES["csv"])}

@@ -4,7 +4,7 @@ import pytest
 
 from ctxreplay import InputError
 from tests.support.sessions import as_lines, reply, user
-from tests.support.transcript_writers import read_all, read_one, talk
+from tests.support.writers.transcripts import read_all, read_one, talk
 
 Q_AND_A = ["user: Q", "assistant: A"]
 

@@ -6,7 +6,7 @@ import pytest
 from ctxreplay import InputError
 from ctxreplay.readers import read_bytes
 from tests.readers import test_contract as contract
-from tests.support.transcript_writers import (
+from tests.support.writers.transcripts import (
     ROWS,
     WRITERS,
     delimited,
@@ -162,8 +162,10 @@ def test_a_time_that_cannot_be_read_is_noted_and_a_date_column_completes_a_clock
 
 def test_a_guessed_encoding_is_noted_and_can_be_named():
     table = "sender;text\ncustomer;Děkuji moc\nagent;A".encode("cp1250")
-    assert "read as windows-1252" in read_one(table).notes[0]
-    assert read_one(table, encoding="cp1250").first_request == "Děkuji moc"
+    guessed, named = read_one(table), read_one(table, encoding="cp1252")
+    assert guessed.notes == ("The file is not UTF-8; it was read as windows-1250.",)
+    assert guessed.first_request == "Děkuji moc"
+    assert (named.first_request, named.notes) == ("Dìkuji moc", ())
 
 
 def test_rows_are_sorted_by_time_unless_that_would_break_up_the_dialogue():

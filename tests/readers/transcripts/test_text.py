@@ -1,7 +1,7 @@
 import pytest
 
 from ctxreplay import InputError
-from tests.support.transcript_writers import read_all, read_one, talk
+from tests.support.writers.transcripts import read_all, read_one, talk
 
 Q, A = "Is it late: by 10:30, say?", "It is, sorry."
 Q_AND_A = [f"user: {Q}", f"assistant: {A}"]

@@ -8,8 +8,7 @@ from ctxreplay.analysis.findings.finding import Evidence, Finding, Severity
 from ctxreplay.analysis.forgetting.corrections import Correction, corrections
 from ctxreplay.analysis.forgetting.trace import MIDDLE
 from ctxreplay.analysis.needs.detect import Need
-from ctxreplay.analysis.once import once_a_session
-from ctxreplay.engine.replay import Replay
+from ctxreplay.engine.replay import Replay, once_a_session
 from ctxreplay.model import FIXED_KINDS, Kind
 from ctxreplay.text.phrases import counted, excerpt
 from ctxreplay.tokens.models import model_facts
@@ -41,7 +40,7 @@ def needed_mid_prompt(seen: Evidence) -> Iterator[Finding]:
         ends = (*prompt.pieces[:start], *prompt.pieces[stop:])[::-1]
         buried += (need for need in needs if not any(need.value in p.block.text for p in ends))
     if buried:
-        more = " or more" * (len(by_turn) >= _MAX_TURNS_PLACED)
+        more = " or more" if len(by_turn) >= _MAX_TURNS_PLACED else ""
         turns = sorted({need.turn for need in buried})
         yield Finding(
             "needed-mid-prompt",
@@ -58,7 +57,7 @@ def needed_mid_prompt(seen: Evidence) -> Iterator[Finding]:
 
 @once_a_session
 def _corrections(replay: Replay) -> list[Correction]:
-    return corrections(replay.session.blocks, range(len(replay.session.blocks)))
+    return corrections(replay.session, range(len(replay.session.blocks)))
 
 
 def stale_values(seen: Evidence) -> Iterator[Finding]:

@@ -43,7 +43,7 @@ def fill(seen: Evidence) -> Iterator[Finding]:
 
 def _is_window_wrong(replay: Replay) -> bool:
     """A provider that billed more than the listed window had a larger one."""
-    window = replay.limit.source != "the policy" and replay.limit.tokens
+    window = not replay.limit.is_from_policy and replay.limit.tokens
     bills = (turn.usage.prompt_tokens for turn in replay.session.turns if turn.usage)
     return bool(window and max(bills, default=0) > window and replay.policy.baseline)
 

@@ -72,15 +72,16 @@ def _is_reworded(value: str, replay: Replay, turn: int) -> bool:
 
 def compaction_loops(seen: Evidence) -> Iterator[Finding]:
     replay = seen.replay
+    scheduled = {turn for turn, round in replay.notes(Round) if round.is_scheduled}
     events = (e for e in replay.events if e.edit.state is State.SUMMARISED)
-    turns = sorted({e.turn for e in events if not e.edit.reason.startswith("every")})
+    turns = sorted({event.turn for event in events} - scheduled)
     runs = zip(turns, turns[_LOOP_ROUNDS - 1 :], strict=False)
     spans = [(first, last) for first, last in runs if last - first < _LOOP_TURNS]
     looping = sorted({turn for first, last in spans for turn in range(first, last + 1)} & {*turns})
     stalls = {
         turn: note.cause
         for turn, note in replay.notes(Stalled)
-        if replay.delta(turn).depth and ("trigger" in note.cause or not turns)
+        if replay.delta(turn).depth and (note.is_above_trigger or not turns)
     }
     if looping:
         title = f"History is summarised {len(looping):,} times in quick succession."

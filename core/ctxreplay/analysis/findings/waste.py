@@ -34,7 +34,7 @@ def duplicates(seen: Evidence) -> Iterator[Finding]:
                     counts[key] = before + sign
                     if max(before, before + sign) > 1:
                         spare[delta.lane] = spare.get(delta.lane, 0) + sign * piece.tokens
-                        copies += [piece.at] * (sign > 0)
+                        copies += [piece.at] if sign > 0 else []
         tokens += spare.get(delta.lane, 0)
     if copies:
         worst = max(copies, key=seen.sent.__getitem__)

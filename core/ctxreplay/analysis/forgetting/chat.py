@@ -48,3 +48,7 @@ class Chat:
         text = "\n\n".join(self._blocks[at].text for at in held)
         is_users = self._blocks[held[0]].kind is Kind.USER
         return ChatMessage(number, held[0], is_users, text, self._turn_of.get(held[0]))
+
+
+def chat_of(session: Session) -> Chat:
+    return session.cached(Chat, lambda: Chat(session))

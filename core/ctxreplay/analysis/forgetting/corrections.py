@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache
 from typing import NamedTuple
 
-from ctxreplay.model import Block, Kind
+from ctxreplay.model import Block, Kind, Session
 from ctxreplay.strategies.memory.profile import Profile
 from ctxreplay.text.literals import literals
 from ctxreplay.text.statements import FIELDS, Mention, mentions
@@ -33,13 +33,14 @@ class Correction(NamedTuple):
     new_at: int
 
 
-def corrections(blocks: Sequence[Block], among: Iterable[int]) -> list[Correction]:
+def corrections(session: Session, among: Iterable[int]) -> list[Correction]:
+    blocks = session.blocks
     said = [
         at for at in among if blocks[at].kind is Kind.USER and len(blocks[at].text) <= _MAX_CHARS
     ]
     found = {
         correction.old: correction
-        for correction in (*_by_shape(blocks, said), *_by_field(blocks, said))
+        for correction in (*_by_shape(blocks, said), *_by_field(session, said))
     }
     standing = (one for one in found.values() if not _is_undone(one, blocks, said))
     return sorted(standing, key=lambda correction: correction.new_at)
@@ -54,18 +55,18 @@ def _is_undone(correction: Correction, blocks: Sequence[Block], said: list[int])
     return correction.new not in last
 
 
-@lru_cache(maxsize=20_000)
 def _mentions(text: str) -> tuple[Mention, ...]:
     own = sorted({field.lower() for field in _OWN_FIELD.findall(text)})
     plain = re.sub(r"(?i)\b(my|our) new ", r"\1 ", text)
     return tuple(mentions(plain, list(dict.fromkeys([*FIELDS, *own]))))
 
 
-def _by_field(blocks: Sequence[Block], said: list[int]) -> Iterator[Correction]:
+def _by_field(session: Session, said: list[int]) -> Iterator[Correction]:
     """ "My address is ...", said twice."""
-    profile = Profile()
+    profile, blocks = Profile(), session.blocks
+    mentions_in = session.cached(_mentions, lambda: cache(_mentions))
     for at in said:
-        for mention in _mentions(blocks[at].text):
+        for mention in mentions_in(blocks[at].text):
             profile = profile.told(mention, blocks[at], blocks[at].speaker or "", None)
     position = {blocks[at].id: at for at in said}
     for entity in profile.entities:

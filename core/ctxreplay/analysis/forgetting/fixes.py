@@ -17,17 +17,6 @@ from ctxreplay.policies.files import preset, resized, with_budget
 from ctxreplay.strategies import STRATEGIES
 from ctxreplay.text.literals import labelled, literals
 
-_ADDED = {
-    "ledger": "It lists the ids and numbers from whatever is dropped.",
-    "entities": "It keeps a profile of the user.",
-    "recall": "It brings back old messages that match the question.",
-}
-_SWAPPED = {
-    "priority": "It drops what matters least, not what is oldest.",
-    "lru": "It drops what has gone unused the longest.",
-    "selective-retention": "It drops small talk and repeats first.",
-    "summary": "It sums up old messages.",
-}
 _PRECISION = 0.02
 
 
@@ -111,12 +100,12 @@ def _families(replay: Replay, fact: Fact, turn: int, source: int) -> Iterator[li
         ]
     yield [_Option(lead + change, larger) for change, larger in _larger(replay, policy, fact, turn)]
     kinds = [strategy.kind for strategy in policy.strategies]
-    for kind, meaning in _ADDED.items():
-        if kind not in kinds:
+    offered = [(one.remedy, kind) for kind, one in STRATEGIES.items() if one.remedy]
+    for (action, meaning, _), kind in sorted(offered, key=lambda one: (one[0].action, one[0].rank)):
+        if action == "add" and kind not in kinds:
             added = (*policy.strategies, STRATEGIES[kind](kind=kind))
             yield [_Option(f"{lead}Add {kind}", changed(strategies=added), meaning)]
-    for kind, meaning in _SWAPPED.items():
-        if kinds != [kind]:
+        elif action == "switch to" and kinds != [kind]:
             swapped = changed(strategies=preset(kind).strategies)
             yield [_Option(f"Switch to {kind}", swapped, meaning)]
 

@@ -7,10 +7,12 @@ from itertools import takewhile
 from typing import Any
 
 from ctxreplay.analysis.bill_gaps import is_underbilled, sharp_drops
-from ctxreplay.analysis.forgetting.chat import Chat
+from ctxreplay.analysis.forgetting.chat import chat_of
 from ctxreplay.analysis.forgetting.corrections import corrections
 from ctxreplay.analysis.labels import settings
 from ctxreplay.analysis.needs.facts import Fact
+from ctxreplay.engine.as_recorded import LOG
+from ctxreplay.engine.editor import ENGINE
 from ctxreplay.engine.edits import Event, Piece, State
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import FIXED_KINDS, Kind, Origin, spans
@@ -19,12 +21,12 @@ from ctxreplay.tokens.calibration import Basis
 
 MIDDLE = (0.25, 0.75)
 _ASK_FOR = "the request log, with the exact messages sent to the model for each reply"
+_STAND_IN = "The bot's own summariser may keep other details than the one simulated here."
 _CERTAINTY = {
     Origin.RECORDED: "This is certain: the log holds the request that was sent.",
     Origin.REBUILT: "This is likely: the prompt is rebuilt from the log's messages and marks.",
     Origin.SIMULATED: "This is a simulation: it holds if the bot runs with these settings.",
 }
-_MEMORIES = {"entities": "profile", "recall": "recalled earlier session", "ledger": "ledger"}
 
 
 class Verdict(StrEnum):
@@ -82,7 +84,10 @@ class _Tracer:
     def __init__(self, replay: Replay, fact: Fact, turn: int) -> None:
         self.replay, self.fact, self.turn = replay, fact, turn
         self.prompt, self.blocks = replay.prompt(turn), replay.session.blocks
-        self.chat, self.seen = Chat(replay.session), list(spans.positions(replay.delta(turn).seen))
+        self.chat, self.seen = (
+            chat_of(replay.session),
+            list(spans.positions(replay.delta(turn).seen)),
+        )
         self.everywhere, seen = fact.holders(self.blocks), set(self.seen)
         self.holders = [at for at in self.everywhere if at in seen]
         self.source = fact.at if fact.at in seen else next(iter(self.holders), None)
@@ -119,7 +124,7 @@ class _Tracer:
         return f"Under these settings, {simulated}" if self.is_simulated else real
 
     def _never_seen(self) -> Trace:
-        closest = self.fact.closest(self.blocks, self.seen)
+        closest = self.fact.closest(self.replay, self.seen)
         sentence = f"The words “{self.fact.words}” were not found before this reply."
         if self.replay.session.turn(self.turn).incomplete:
             lack = f"The log holds only part of this request. Ask for {_ASK_FOR}."
@@ -135,7 +140,7 @@ class _Tracer:
         )
 
     def _superseded(self) -> Trace | None:
-        for old, old_at, new, new_at in corrections(self.blocks, self.seen):
+        for old, old_at, new, new_at in corrections(self.replay.session, self.seen):
             is_about = self.fact.is_in(old) or Fact.typed(old).is_in(self.fact.words)
             if (is_about or old_at == self.fact.at) and not self.fact.is_in(new):
                 is_stale = self.life[self.turn] and not self._is_bare()
@@ -143,7 +148,8 @@ class _Tracer:
                     Verdict.SUPERSEDED,
                     f"{self.chat.name(new_at)} replaced it: “{old}” became “{new}”.",
                     "The old value is still in the prompt, which can mislead the bot."
-                    * bool(is_stale),
+                    if is_stale
+                    else "",
                     certainty="This is read from the wording of the two messages.",
                 )
         return None
@@ -197,20 +203,24 @@ class _Tracer:
         piece = next((piece for piece in whole if piece.at == source), whole[-1])
         name, depth = self.chat.name(piece.at), self._depth(piece)
         place = f"in the prompt at turn {self.turn:,}, {depth:.0%} of the way through."
+        is_refused = self.is_simulated and not self.prompt.fits
+        is_recalled = piece.state is State.RESTORED
         is_buried = all(MIDDLE[0] < self._depth(one) < MIDDLE[1] for one in whole[:20])
         return self._verdict(
             Verdict.PRESENT,
             self._hedged(f"The bot had it: {name} was {place}", f"{name} would still be {place}"),
-            f"It is a repeat: {self.chat.name(source)} itself is gone." * (piece.at != source),
-            "It had left, and was recalled for this reply." * (piece.state is State.RESTORED),
-            "That is the middle, where models overlook things most often." * is_buried,
-            "The prompt is over the budget, so it would be refused."
-            * (self.is_simulated and not self.prompt.fits),
+            f"It is a repeat: {self.chat.name(source)} itself is gone."
+            if piece.at != source
+            else "",
+            "It had left, and was recalled for this reply." if is_recalled else "",
+            "That is the middle, where models overlook things most often." if is_buried else "",
+            "The prompt is over the budget, so it would be refused." if is_refused else "",
             depth=depth,
         )
 
     def _in_memory(self, piece: Piece) -> Trace:
-        memory = _MEMORIES.get(piece.block.id.partition("@")[0], "summary")
+        names = {strategy.kind: strategy.memory_name for strategy in self.replay.policy.strategies}
+        memory = names.get(piece.added_by, "summary")  # else it is the log's own
         original = "the original" if self.source is None else self.chat.name(self.source)
         return self._verdict(
             Verdict.PRESENT_IN_SUMMARY,
@@ -218,7 +228,7 @@ class _Tracer:
                 f"The bot had it only in the {memory}: {original} was gone.",
                 f"{original} would be gone by turn {self.turn:,}, but the {memory} would hold it.",
             ),
-            _stand_in(self.is_simulated and memory == "summary"),
+            _STAND_IN if self.is_simulated and piece.block.kind is Kind.SUMMARY else "",
             depth=self._depth(piece),
         )
 
@@ -233,9 +243,9 @@ class _Tracer:
         own = (event for event in cuts if source in event.blocks)
         first = next((event for event in own if not self._outlives(source, event)), None)
         name, when = self.chat.name(source), first.turn if first else left_at
-        did = (
-            "been cut down" if first and first.edit.state is State.SHORTENED else "left the prompt"
-        )
+        did, would = "left the prompt", "would have left the prompt"
+        if first and first.edit.state is State.SHORTENED:
+            did, would = "was cut down", "would have been cut down"
         is_summarised = any(piece.block.kind is Kind.SUMMARY for piece in last) or any(
             event.edit.state is State.SUMMARISED for event in cuts if event.turn == left_at
         )
@@ -243,13 +253,13 @@ class _Tracer:
         return self._verdict(
             Verdict.LOST_IN_SUMMARY if is_summarised else Verdict.EVICTED,
             self._hedged(
-                f"{name} {did.replace('been', 'was')} at turn {when:,}{tail}",
-                f"{name} would have {did} at turn {when:,}{tail}",
+                f"{name} {did} at turn {when:,}{tail}",
+                f"{name} {would} at turn {when:,}{tail}",
             ),
             _why(first),
-            f"The last copy of the fact left at turn {left_at:,}." * (left_at > when),
+            f"The last copy of the fact left at turn {left_at:,}." if left_at > when else "",
             self._echo(),
-            _stand_in(self.is_simulated and is_summarised),
+            _STAND_IN if self.is_simulated and is_summarised else "",
             left_at=left_at,
         )
 
@@ -272,10 +282,6 @@ class _Tracer:
 def _why(event: Event | None) -> str:
     if event is None:
         return ""
-    rule = "" if event.strategy in ("log", "engine") else f" by the rule “{event.strategy}”"
+    rule = "" if event.strategy in (LOG, ENGINE) else f" by the rule “{event.strategy}”"
     reason = re.sub(r"\bunit\b", "message", event.edit.reason)  # the engine's word is jargon here
     return f"It was {event.edit.state}{rule}: {reason}."
-
-
-def _stand_in(applies: bool) -> str:
-    return "The bot's own summariser may keep other details than the one simulated here." * applies

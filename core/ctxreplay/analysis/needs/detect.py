@@ -8,13 +8,12 @@ from typing import Literal, NamedTuple
 
 from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.analysis.needs.presence import sweep
-from ctxreplay.analysis.once import once_a_session
 from ctxreplay.engine.edits import Piece, State
 from ctxreplay.engine.index.session_index import TurnDelta
 from ctxreplay.engine.policy import Policy
-from ctxreplay.engine.replay import Replay
+from ctxreplay.engine.replay import Replay, once_a_session
 from ctxreplay.model import FIXED_KINDS, Kind, spans
-from ctxreplay.text.literals import is_context_specific, literals
+from ctxreplay.text.literals import is_context_specific
 from ctxreplay.text.phrases import counted
 
 ENOUGH = 10
@@ -82,7 +81,7 @@ def find_needs(replay: Replay, must_keep: Sequence[str] = (), window: int | None
     if window:
         refused.update((replay.tokens > window).nonzero()[0] + 1)
     found, cut = [], []
-    for delta, held in sweep(replay, _values_in(wanted), wanted.first_at):
+    for delta, held in sweep(replay, _values_in(replay, wanted), wanted.first_at):
         turn = delta.turn.number
         for value, source, is_at_risk in wanted.by_turn[turn - 1]:
             pieces = () if turn in refused else held.get(value, ())
@@ -102,11 +101,12 @@ def _is_shortened(replay: Replay, turn: int) -> bool:
 
 def _refused(replay: Replay) -> set[int]:
     """The log's own prompts were sent, whatever a price list says of the window."""
-    was_sent = replay.policy.follows_log and replay.limit.source != "the policy"
+    was_sent = replay.policy.follows_log and not replay.limit.is_from_policy
     return set() if was_sent else set(replay.overflows)
 
 
-def _values_in(wanted: _Wanted) -> Callable[[Piece], Sequence[str]]:
+def _values_in(replay: Replay, wanted: _Wanted) -> Callable[[Piece], Sequence[str]]:
+    literals = replay.index.lexicon.literals_in
     in_text = cache(lambda text: [value for value in literals(text) if value in wanted.first_at])
     return lambda piece: (
         wanted.in_block[piece.at]
@@ -139,7 +139,7 @@ def _find_wanted(replay: Replay) -> _Wanted:
     used = [sources(delta) for delta in index.deltas]
     first_at = {value: holders[value][0] for values in used for value in values}
     wanted = _Wanted(first_at, [tuple(v for v in values if v in first_at) for values in held], [])
-    recorded = sweep(Replay(replay.session, _AS_RECORDED), _values_in(wanted), first_at)
+    recorded = sweep(Replay(replay.session, _AS_RECORDED), _values_in(replay, wanted), first_at)
     for (delta, there), source_of in zip(recorded, used, strict=True):
         # A path and the file name that ends it are one need.
         names = {v.rpartition("/")[2] for v in source_of if "/" in v and v in there}

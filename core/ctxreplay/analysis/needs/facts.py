@@ -1,7 +1,7 @@
 """Finding a fact in text, whatever its case, spacing and punctuation."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cache
@@ -13,7 +13,7 @@ from ctxreplay.engine.edits import Piece
 from ctxreplay.engine.index.session_index import TurnDelta
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import FIXED_KINDS, Block, InputError
-from ctxreplay.text.literals import literals, words
+from ctxreplay.text.literals import literals
 from ctxreplay.text.phrases import excerpt, listed
 
 _MAX_CHARS = 300
@@ -22,6 +22,8 @@ _DIGIT_GAP = r"\)?[\s,/-]?"
 """What may part the digits of one number, as in 1,250 and (555) 010-2000."""
 _MAX_VALUES = 3
 """A message with more exact values than this is followed as a whole."""
+_compile: Callable[[str, int], re.Pattern[str]] = re._compiler.compile  # type: ignore[attr-defined]
+"""Unlike `re.compile`, it keeps no copy of the pattern, which spells out the user's words."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Fact:
 
     @classmethod
     def typed(cls, words: str) -> "Fact":
-        if not re.search(r"[^\W_]", words):
+        if not (isinstance(words, str) and re.search(r"[^\W_]", words)):
             raise InputError("Give the fact as a few words, a number or an id.")
         return cls(words.strip(), (words.strip(),), (_pattern(words),))
 
@@ -51,7 +53,7 @@ class Fact:
         ends = dict.fromkeys((text[:_MAX_CHARS], text[-_MAX_CHARS:]))
         return cls(
             excerpt(text, 60),
-            (text[: _MAX_CHARS + 1],) * any(map(str.isalnum, text)),
+            (text[: _MAX_CHARS + 1],) if any(map(str.isalnum, text)) else (),
             tuple(_pattern(end, is_whole=end == text) for end in ends),
             at,
         )
@@ -66,7 +68,7 @@ class Fact:
 
     def follow(self, replay: Replay) -> Iterator[tuple[TurnDelta, list[Piece]]]:
         """For each turn, the pieces of its prompt that soundly hold it, in prompt order."""
-        found = cache(lambda text: [self.words] * self.is_in(text))
+        found = cache(lambda text: [self.words] if self.is_in(text) else [])
         blocks = replay.session.blocks
         first = next((at for at, block in enumerate(blocks) if found(block.text)), len(blocks))
         # The log's own replies were really written, so no copy in them is an echo.
@@ -74,8 +76,10 @@ class Fact:
         for delta, held in sweep(replay, lambda piece: found(piece.block.text), first_at):
             yield delta, sorted(held.get(self.words, ()), key=lambda p: (p.place, p.at))
 
-    def closest(self, blocks: Sequence[Block], among: Sequence[int], most: int = 3) -> list[int]:
+    def closest(self, replay: Replay, among: Sequence[int], most: int = 3) -> list[int]:
         """By shared words, and by values that differ in a character or two."""
+        blocks, lexicon = replay.session.blocks, replay.index.lexicon
+        words, literals = lexicon.words_in, lexicon.literals_in
         asked, values = set(words(self.words)), literals(self.words) or (self.words,)
 
         def likeness(at: int) -> float:
@@ -98,11 +102,13 @@ def _pattern(words: str, is_whole: bool = True) -> re.Pattern[str]:
     plain = re.sub(r"\\[nrt]", " ", words[:_MAX_CHARS])
     signs = list(re.finditer(r"[^\W_]|(?<=\d)\.(?=\d)", plain))
     if not signs:
-        return re.compile(re.escape(words))
+        return _compile(re.escape(words), re.NOFLAG)
     first, last = signs[0][0], signs[-1][0]
     pattern = re.escape(first)
     if is_whole and first.isascii():  # looking back only from a first sign is many times faster
-        pattern += r"(?:(?<![A-Za-z0-9].)|(?<=\\[nrt].))" + r"(?<!\d\..)" * first.isdigit()
+        pattern += r"(?:(?<![A-Za-z0-9].)|(?<=\\[nrt].))" + (
+            r"(?<!\d\..)" if first.isdigit() else ""
+        )
     for before, sign in pairwise(signs):
         if not (before[0] + sign[0]).isdigit():
             pattern += _GAP
@@ -110,5 +116,5 @@ def _pattern(words: str, is_whole: bool = True) -> re.Pattern[str]:
             pattern += _DIGIT_GAP if before.end() == sign.start() else rf"(?!\.\d){_GAP}"
         pattern += re.escape(sign[0])
     if is_whole and last.isascii() and len(words) <= _MAX_CHARS:
-        pattern += "(?![A-Za-z0-9])" + r"(?!\.0*[1-9])" * last.isdigit()
-    return re.compile(pattern, re.IGNORECASE)
+        pattern += "(?![A-Za-z0-9])" + (r"(?!\.0*[1-9])" if last.isdigit() else "")
+    return _compile(pattern, re.IGNORECASE)

@@ -1,7 +1,4 @@
-"""The work that all replays of one session share, kept for as long as the session lives."""
-
-import weakref
-from dataclasses import dataclass, field
+"""Keeping a session's token counts and indexes in its cache, for all its replays."""
 
 from ctxreplay.engine.index.lexicon import Lexicon
 from ctxreplay.engine.index.session_index import SessionIndex
@@ -11,34 +8,24 @@ from ctxreplay.tokens.counter import TokenCounter
 from ctxreplay.tokens.sizes import Sizes, measure
 
 
-@dataclass
-class _Prepared:
-    sizes: Sizes
-    lexicon: Lexicon
-    indexes: dict[tuple[object, ...], SessionIndex] = field(default_factory=dict)
-
-
-_prepared: dict[int, _Prepared] = {}
-
-
 def use_sizes(session: Session, sizes: Sizes) -> None:
-    """Has the session's replays use these sizes, such as those from the store."""
-    if id(session) not in _prepared:
-        weakref.finalize(session, _prepared.pop, id(session), None)
-    _prepared[id(session)] = _Prepared(sizes, Lexicon(session.blocks))
+    """Starts the session's cache afresh with these token counts, such as those from the store."""
+    session.cache.clear()
+    session.cache[Sizes] = sizes
 
 
 def index_of(session: Session, policy: Policy) -> SessionIndex:
-    held = _prepared.get(id(session))
-    counter = TokenCounter.for_model(session.model)
-    if held is None or (held.sizes.counter.tokenizer.is_estimate and held.sizes.counter != counter):
-        use_sizes(session, measure(session, counter))
-        held = _prepared[id(session)]
-    key = (policy.goal, policy.retrievers)
-    if key not in held.indexes:
+    """The index for the policy's goal and retrievers, built on first use."""
+    sizes, counter = session.cache.get(Sizes), TokenCounter.for_model(session.model)
+    if sizes is None or (sizes.counter.tokenizer.is_estimate and sizes.counter != counter):
+        use_sizes(session, sizes := measure(session, counter))
+
+    def build() -> SessionIndex:
         if policy.goal and all(block.id != policy.goal for block in session.blocks):
             raise InputError(f"The policy's goal, {policy.goal!r}, is no block of this session.")
-        index = SessionIndex(session.blocks, held.sizes, held.lexicon, *key)
+        lexicon = session.cached(Lexicon, lambda: Lexicon(session.blocks))
+        index = SessionIndex(session.blocks, sizes, lexicon, policy.goal, policy.retrievers)
         index.extend(session.turns)
-        held.indexes[key] = index
-    return held.indexes[key]
+        return index
+
+    return session.cached((SessionIndex, policy.goal, policy.retrievers), build)

@@ -10,10 +10,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from ctxreplay.model import FIXED_KINDS, Block, Kind
-from ctxreplay.model.arrays import Positions, Scores
+from ctxreplay.model import FIXED_KINDS, Block, Kind, Positions, Scores
 from ctxreplay.text.bm25 import TermIndex
-from ctxreplay.text.literals import distinct_words, literals
+from ctxreplay.text.literals import caching_literals
+from ctxreplay.text.words import caching_words
 
 _Found = TypeVar("_Found")
 _Words = Callable[[int], frozenset[str]]
@@ -26,9 +26,11 @@ many of its latest, which bounds the work."""
 
 class Lexicon:
     def __init__(self, blocks: Sequence[Block]) -> None:
-        self._blocks, self.terms = blocks, TermIndex(blocks)
-        self.literals = _Each(blocks, literals).__getitem__
-        self.words = _Each(blocks, distinct_words).__getitem__
+        self.literals_in = caching_literals()
+        self.words_in = words_in = caching_words()
+        self.literals = _ByBlock(blocks, self.literals_in).__getitem__
+        self.words = _ByBlock(blocks, lambda text: frozenset(words_in(text))).__getitem__
+        self.terms = TermIndex(blocks, words_in)
         self.uses = Uses(blocks, self.literals)
         self.mention = _Relation(blocks, partial(_mentions, self.literals, self.words))
         self.overlap = _Relation(blocks, partial(_overlap, self.words))
@@ -64,7 +66,7 @@ class _Relation:
         return found
 
 
-class _Each(dict[int, _Found]):
+class _ByBlock(dict[int, _Found]):
     def __init__(self, blocks: Sequence[Block], find: Callable[[str], _Found]) -> None:
         self._blocks, self._find = blocks, find
 

@@ -1,20 +1,120 @@
-"""What one turn brings, under every policy."""
+"""Each block as a piece with a size and a section, and the units in which blocks leave."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
-from ctxreplay.engine.index.block_arrays import BlockArrays
+import numpy as np
+from numpy.typing import NDArray
+
+from ctxreplay.engine.edits import Piece, State
 from ctxreplay.engine.index.lexicon import Lexicon
-from ctxreplay.engine.index.units import Units
-from ctxreplay.model import FIXED_KINDS, Block, Kind, Section, Spans, Turn, spans
+from ctxreplay.model import FIXED_KINDS, Block, Kind, Positions, Scores, Section, Spans, Turn, spans
+from ctxreplay.text.hash_cache import cached_by_hash
 from ctxreplay.tokens.sizes import Sizes
 
+_SECTIONS = {
+    Kind.SYSTEM: Section.SYSTEM,
+    Kind.TOOL_DEFINITION: Section.TOOLS,
+    Kind.DOCUMENT: Section.DOCUMENTS,
+    Kind.SUMMARY: Section.MEMORY,
+    Kind.MEMORY: Section.MEMORY,
+}
+_RESULT_SECTIONS = {False: Section.TOOL_RESULTS, True: Section.DOCUMENTS}
+"""By whether the tool is a retriever."""
+_ROUNDING = 1e-3
 START = -1e8
 """The place just after the system prompt and tools."""
 _HEAD = {Kind.SYSTEM: 3 * START, Kind.TOOL_DEFINITION: 2 * START}
 _SHARED = 16
+
+
+class Units:
+    def __init__(self, blocks: Sequence[Block], sizes: Sizes, retrievers: Sequence[str]) -> None:
+        self.blocks, self.sizes, self._retrievers = blocks, sizes, retrievers
+        self.pieces: list[Piece] = []
+        self.unit: list[int] = []
+        """For each block, the position of its unit's first block."""
+        self.members: dict[int, list[int]] = {}
+        self._last_reply: int | None = None
+
+    def take_new_blocks(self) -> None:
+        blocks, units, size = self.blocks, self.unit, self.sizes.block
+        result, user, history = Kind.TOOL_RESULT, Kind.USER, Section.HISTORY
+        for at in range(len(self.pieces), len(blocks)):
+            block = blocks[at]
+            if (anchor := block.call if block.rewrites is None else block.rewrites) is not None:
+                unit = units[anchor]
+            elif block.kind is result and self._last_reply is not None:
+                unit = self._last_reply
+            elif (
+                at
+                and blocks[at - 1].message == block.message
+                and _shares_unit(blocks[at - 1], block)
+            ):
+                unit = units[at - 1]
+            else:
+                unit = at
+            if block.role == "assistant":
+                self._last_reply = unit
+            elif block.kind is user and block.rewrites is None:
+                self._last_reply = None
+            units.append(unit)
+            piece = Piece(block, at, size(at), _SECTIONS.get(block.kind, history), at)
+            if block.kind is result or (block.call is not None and block.kind is Kind.MEDIA):
+                piece.section = _RESULT_SECTIONS[block.tool in self._retrievers]
+            if block.rewrites is None:
+                self.members.setdefault(unit, []).append(at)
+            else:
+                original = self.pieces[block.rewrites]
+                piece.at, piece.place, piece.state = original.at, original.place, State.SHORTENED
+            self.pieces.append(piece)
+
+
+def _shares_unit(before: Block, block: Block) -> bool:
+    """Words that travel in one message with tool results are a unit of their own."""
+    is_result = before.call is not None or before.kind is Kind.TOOL_RESULT
+    return not is_result and before.kind not in FIXED_KINDS and block.kind not in FIXED_KINDS
+
+
+class SortedColumn:
+    """The blocks in the order of one column."""
+
+    def __init__(self, column: Scores) -> None:
+        order = np.argsort(column, kind="stable")[: np.count_nonzero(~np.isnan(column))]
+        self._blocks: list[int] = order.tolist()
+        self._values: list[float] = column[order].tolist()
+
+    def between(self, one: float, other: float) -> list[int]:
+        start = bisect_left(self._values, min(one, other) - _ROUNDING)
+        return self._blocks[start : bisect_right(self._values, max(one, other) + _ROUNDING)]
+
+
+class BlockArrays:
+    def __init__(self, index: "SessionIndex", known: "BlockArrays | None") -> None:
+        """Only the blocks beyond those that are `known` are looked at."""
+        new = range(len(known.unit) if known else 0, len(index.unit))
+        kinds = np.array([index.blocks[at].kind.value for at in new], str)
+        self.unit: Positions = np.array(index.unit[new.start :], np.int64)
+        self.born: Scores = np.array([index.born.get(at, 0) for at in new], float)
+        self.time: Scores = np.array([index.time.get(at) for at in new], float)
+        """NaN where the log has none."""
+        self.kinds: dict[Kind, NDArray[np.bool_]] = {kind: kinds == kind.value for kind in Kind}
+        if known:
+            self.unit = np.concatenate([known.unit, self.unit])
+            self.born = np.concatenate([known.born, self.born])
+            self.time = np.concatenate([known.time, self.time])
+            self.kinds = {k: np.concatenate([known.kinds[k], self.kinds[k]]) for k in Kind}
+
+    @cached_property
+    def by_birth(self) -> SortedColumn:
+        return SortedColumn(self.born)
+
+    @cached_property
+    def by_time(self) -> SortedColumn:
+        return SortedColumn(self.time)
 
 
 @dataclass(slots=True)
@@ -68,6 +168,7 @@ class SessionIndex(Units):
         """For each unit that has arrived, the exchange that it is part of."""
         self.shared: Callable[[Hashable], dict[Any, Any]] = lru_cache(_SHARED)(lambda key: {})
         """By any key, a place for work that would be the same in every replay."""
+        self.count = cached_by_hash(sizes.counter.tokenizer.count)
         self._arrays: BlockArrays | None = None
         self._lane_ends: list[int] = []
 

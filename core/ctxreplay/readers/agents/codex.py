@@ -229,7 +229,8 @@ def _tell(builder: SessionBuilder, events: list[_Event]) -> None:
                 del before_requests[-event.requests :]
                 builder.notes.append(f"The user undid {counted(len(undone), 'request')}.")
         elif event.role != "assistant":
-            before_requests += [builder.running] * event.holds(Kind.USER)
+            if event.holds(Kind.USER):
+                before_requests.append(builder.running)
             builder.say(event)
         else:
             is_turn = bool(event.usage) or not is_billed or event is replies[-1]

@@ -9,7 +9,7 @@ from ctxreplay.readers.call_matching import Call
 from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.text.json_values import Object, as_list, as_name, as_object, dig, objects, unpacked
 from ctxreplay.wire import responses
-from ctxreplay.wire.message import Message, with_tools
+from ctxreplay.wire.message import TOOLS_ROLE, Message, with_tools
 from ctxreplay.wire.parts import is_message
 from ctxreplay.wire.responses import is_item
 from ctxreplay.wire.usage import read_usage
@@ -87,7 +87,8 @@ class _Stored:
         if "input" not in request:
             notes.append(f"The log lacks the input of {call.reply.response_id or 'a call'}.")
         # Instructions and tools are each call's own, and are not carried over.
-        own = [m for m in call.prompt if m.source.endswith(("instructions", "tools"))]
+        own = call.prompt[:1] if request.get("instructions") else []
+        own += (message for message in call.prompt if message.role == TOOLS_ROLE)
         history = earlier + [m for m in call.prompt if not any(m is one for one in own)]
         if earlier:
             call.prompt, call.origin = _in_order(own, history), Origin.REBUILT

@@ -9,7 +9,7 @@ from ctxreplay.readers.call_matching import Call, thread
 from ctxreplay.readers.traces.call_tree import CallTree, TraceNode
 from ctxreplay.readers.traces.duplicates import distinct_calls
 from ctxreplay.readers.traces.gaps import content_key, fill_gaps, has_history, restore_call_ids
-from ctxreplay.text.encoding import SURROGATE
+from ctxreplay.text.encoding import without_surrogates
 from ctxreplay.text.phrases import counted
 from ctxreplay.wire.message import SYSTEM_ROLES, TOOLS_ROLE, with_tools
 
@@ -120,6 +120,8 @@ def _mended(session: Session) -> Session:
 
 def _whole(item: _Item) -> _Item:
     held = ((field.name, getattr(item, field.name)) for field in fields(item))
-    broken = {k: v for k, v in held if type(v) is str and SURROGATE.search(v)}
-    mended: dict[str, Any] = {key: SURROGATE.sub("\ufffd", v) for key, v in broken.items()}
+    texts = {name: value for name, value in held if type(value) is str}
+    mended: dict[str, Any] = {
+        k: new for k, v in texts.items() if (new := without_surrogates(v)) != v
+    }
     return replace(item, **mended) if mended else item

@@ -84,7 +84,7 @@ def _continued(call: TraceNode, earlier: list[TraceNode], answers: Part | None) 
         return next((c for c in reversed(earlier) if c.reply.response_id == call.follows), None)
     own = [c for c in earlier if call.agent in (None, c.agent)]
     if answers and not call.incomplete:
-        asked = (c for c in reversed(own) if any(_is_for(answers, p) for p in c.reply.parts))
+        asked = (c for c in reversed(own) if any(answers.answers(p) for p in c.reply.parts))
         return next(asked, None)
     held = set(_keys(call.prompt))
     if not held:
@@ -112,14 +112,6 @@ def _after(known: list[Message], seen: list[Message]) -> list[Message]:
     return rest[len(known) - runs[-1].a - runs[-1].size :]
 
 
-def _is_for(result: Part, call: Part) -> bool:
-    if call.kind is not Kind.TOOL_CALL:
-        return False
-    if result.call_id and call.call_id:
-        return result.call_id == call.call_id
-    return result.tool in (None, call.tool)
-
-
 def _results(
     before: TraceNode, new: list[Message], call: TraceNode, tool_runs: list[TraceNode]
 ) -> list[Message]:
@@ -128,9 +120,9 @@ def _results(
     runs = [run for run in tool_runs if before.order[0] <= run.order[0] <= call.order[0]]
     results = []
     for asked in before.reply.parts:
-        if any(_is_for(part, asked) for part in sent):
+        if any(part.answers(asked) for part in sent):
             continue
-        if run := next((run for run in runs if _is_for(run.reply.parts[0], asked)), None):
+        if run := next((run for run in runs if run.reply.parts[0].answers(asked)), None):
             runs.remove(run)
             parts = [part._replace(call_id=asked.call_id) for part in run.reply.parts]
             results.append(replace(run.reply, parts=parts))

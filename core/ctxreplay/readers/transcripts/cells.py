@@ -1,16 +1,19 @@
 """Rows of text cells, from delimited text or a workbook. Blank rows are left out."""
 
-import csv
 import io
 import warnings
 from collections.abc import Iterator
 from datetime import date, time
-from typing import NamedTuple
+from importlib.util import find_spec, module_from_spec
+from typing import Any, NamedTuple
 
 from ctxreplay.model import InputError
 from ctxreplay.readers import limits
 from ctxreplay.readers.logfile import LogFile
 
+# The limit on a field's size belongs to the whole module, so this is a copy of our own.
+_SPEC: Any = find_spec("_csv")
+_SPEC.loader.exec_module(csv := module_from_spec(_SPEC))
 csv.field_size_limit(limits.FILE_BYTES)
 
 

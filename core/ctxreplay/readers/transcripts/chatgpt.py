@@ -23,7 +23,7 @@ from ctxreplay.text.json_values import (
 from ctxreplay.text.phrases import counted
 from ctxreplay.text.times import as_time
 from ctxreplay.wire.message import Message, Part
-from ctxreplay.wire.parts import read_role
+from ctxreplay.wire.parts import image_part, read_role
 
 _CITATION = re.compile("\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]")
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
@@ -100,9 +100,7 @@ def _content(content: Object) -> tuple[str, list[Part]]:
             texts.append(as_text(part["text"] if isinstance(part, dict) else part))
         elif "image" in as_text(part.get("content_type")):
             width, height = as_count(part.get("width")), as_count(part.get("height"))
-            pixels = (width, height) if width and height else None
-            size = f" {width}×{height}" if pixels else ""
-            media.append(Part(Kind.MEDIA, f"[image{size}]", pixels=pixels))
+            media.append(image_part((width, height) if width and height else None))
         else:
             media.append(Part(Kind.MEDIA, "[audio]" if "audio" in as_text(part) else "[file]"))
     return _CITATION.sub("", _ENTITY.sub(r"\1", "\n".join(filter(None, texts)))), media

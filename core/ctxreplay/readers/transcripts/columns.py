@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 
 from ctxreplay.model import InputError
 from ctxreplay.readers.options import Column, folded
@@ -41,7 +40,6 @@ _NOTHING = ("", "none")
 Columns = dict[Column, int]
 
 
-@lru_cache(maxsize=4096)
 def simplified(heading: str) -> str:
     return re.sub(r"\(.*\)|[\W_]", "", folded(heading)[:80])
 

@@ -17,7 +17,6 @@ from ctxreplay.text.json_values import as_name
 from ctxreplay.text.phrases import counted, excerpt
 from ctxreplay.wire.message import Message, Part
 
-GUESSED = "Guessed who is who"
 _MARKED_PRIVATE = re.compile(
     r"[*_]*([\[(](private|internal)( note| comment| only)?[\]):]|(private|internal) note[*_]*:)",
     re.IGNORECASE,
@@ -59,7 +58,8 @@ def attachment(name: object) -> Part:
     """Exports name a file without holding it."""
     kind = mimetypes.types_map.get("." + str(name).rpartition(".")[2].lower(), "")
     what = "image" if kind.startswith("image/") else "file"
-    return Part(Kind.MEDIA, f"[{what} {name}]" if as_name(name) else f"[{what}]")
+    text = f"[{what} {name}]" if as_name(name) else f"[{what}]"
+    return Part(Kind.MEDIA, text, image_detail="auto" if what == "image" else None)
 
 
 def put_in_order(one: Conversation) -> None:
@@ -100,7 +100,14 @@ def sessions(log: LogFile, conversations: list[Conversation]) -> Iterator[Sessio
     for one in conversations:
         builder = SessionBuilder()
         builder.notes += one.notes
-        lines, sides = _sided(one, chosen, regulars, builder.notes)
+        lines, sides, guessed = _sided(one, chosen, regulars)
+        if guessed and lines:
+            taken = excerpt(", ".join(f"{name} as {sides[name]}" for name in guessed), 200)
+            hint = log.understood.hint("--customer or --agent to say")
+            builder.notes.append(f"Guessed who is who: {taken}{hint}.")
+            log.understood.guesses[len(log.understood.speakers)] = builder.notes[-1]
+        if hidden := sum(bool(line.text.strip() or line.files) for line in one.lines) - len(lines):
+            builder.notes.append(f"Left {counted(hidden, 'private note')} out of the prompts.")
         _say(builder, lines)
         if builder.blocks:
             log.understood.speakers.append(sides | dict.fromkeys(one.passed_over, Side.NOT_SPEAKER))
@@ -111,9 +118,9 @@ def sessions(log: LogFile, conversations: list[Conversation]) -> Iterator[Sessio
 
 
 def _sided(
-    one: Conversation, chosen: dict[str, Side], regulars: set[str], notes: list[str]
-) -> tuple[list[Line], dict[str, Side]]:
-    """The lines that go into prompts, each with its side, and the side of each speaker."""
+    one: Conversation, chosen: dict[str, Side], regulars: set[str]
+) -> tuple[list[Line], dict[str, Side], list[str]]:
+    """The lines that go into prompts, each speaker's side, and those for whom it is a guess."""
     said = [line for line in one.lines if line.text.strip() or line.files]
     public = [ln for ln in said if not ln.is_private and not _MARKED_PRIVATE.match(ln.text)]
     stated: dict[str, Side | None] = {}
@@ -123,18 +130,13 @@ def _sided(
         openings[line.speaker] = f"{openings.get(line.speaker, '')} {line.text[:300]}"[:1000]
     stated = {name: side or speakers.side_of(name) for name, side in stated.items()}
     sides, guessed = speakers.assign(stated, openings, chosen, regulars)
-    if guessed:
-        taken = excerpt(", ".join(f"{name} as {sides[name]}" for name in guessed), 200)
-        notes.append(f"{GUESSED}: {taken}. Use --customer or --agent to say.")
     for line in public:
         # One name can be on both sides, where a column of roles tells them apart.
         is_as_stated = sides[line.speaker] is stated[line.speaker]
         is_own = is_as_stated and folded(line.speaker) not in chosen
         line.side = line.side if is_own and line.side else sides[line.speaker]
     kept = [line for line in public if line.side not in (Side.PRIVATE, Side.NOT_SPEAKER)]
-    if hidden := len(said) - len(kept):
-        notes.append(f"Left {counted(hidden, 'private note')} out of the prompts.")
-    return kept, sides
+    return kept, sides, guessed
 
 
 def _say(builder: SessionBuilder, lines: list[Line]) -> None:

@@ -8,7 +8,7 @@ from ctxreplay.readers.apis import call_log
 from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.readers.transcripts import columns, dialogue, json_shapes, rows, text
 from ctxreplay.readers.transcripts.dialogue import Conversation
-from ctxreplay.readers.transcripts.speaker_labels import label_of
+from ctxreplay.readers.transcripts.text_outline import label_of
 from ctxreplay.text.json_values import Object, as_list, as_text, dig, objects
 from ctxreplay.wire.parts import is_message, read_role
 

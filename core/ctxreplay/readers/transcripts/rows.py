@@ -4,32 +4,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from ctxreplay.model import InputError
+from ctxreplay.model import InputError, NotALog
 from ctxreplay.readers.logfile import LogFile
 from ctxreplay.readers.options import Column, Side, Understood
 from ctxreplay.readers.transcripts import columns, dialogue, text, times
 from ctxreplay.readers.transcripts.dialogue import Conversation, Line
 from ctxreplay.readers.transcripts.markup import plain_text
 from ctxreplay.readers.transcripts.speakers import side_of
-from ctxreplay.text.encoding import NotALog
 from ctxreplay.text.phrases import excerpt
 
-_YES = {
-    "true",
-    "yes",
-    "y",
-    "t",
-    "x",
-    "1",
-    "1.0",
-    "wahr",
-    "ja",
-    "vrai",
-    "oui",
-    "verdadero",
-    "sí",
-    "si",
-}
+_YES = {"true", "yes", "y", "t", "x", "1", "1.0", "wahr", "ja", "vrai", "oui", "verdadero"}
+_YES |= {"sí", "si"}
 _NO = {"false", "no", "n", "f", "0", "0.0", "falsch", "nein", "faux", "non", "falso"}
 _PRIVATE = re.compile(r"notes?|(private|internal|whisper|agents?[ _]only).{0,12}", re.IGNORECASE)
 _KIND = re.compile(r"(message|comment|part|event|entry)?(type|kind)|visibility")
@@ -109,8 +94,8 @@ def _columns(log: LogFile, table: Table) -> columns.Columns:
     understood.columns = {column: headings[i] for column, i in at.items()}
     if "text" in at and "text" not in columns.by_heading(headings) | log.options.columns:
         log.notes.append(
-            f"Guessed that the messages are in {headings[at['text']]!r}. "
-            "Use --column to name that and the other columns."
+            f"Guessed that the messages are in {headings[at['text']]!r}"
+            f"{log.understood.hint('--column to name that and the other columns')}."
         )
     return at
 
@@ -159,7 +144,8 @@ def _transcripts_in_cells(log: LogFile, table: Table, at: columns.Columns) -> li
         lacking = "speaker" if "text" in at else "text"
         raise (InputError if "text" in at else NotALog)(
             f"it is a table, but which column holds the {lacking} is unclear (its columns are "
-            f"{excerpt(', '.join(table.headings), 200)}). Use --column {lacking}=NAME to say"
+            f"{excerpt(', '.join(table.headings), 200)})"
+            + log.understood.hint(f"--column {lacking}=NAME to say")
         )
     log.understood.columns.setdefault("text", table.headings[i])
     ids = at.get(

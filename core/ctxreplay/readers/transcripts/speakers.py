@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Container, Mapping
-from functools import lru_cache
 
 from ctxreplay.readers.options import Side, folded
+from ctxreplay.text.hash_cache import cached_by_hash
 
 _WORDS = {
     # In order of precedence: "Customer Support" is an agent.
@@ -49,7 +49,7 @@ def words_of(label: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", folded(label))
 
 
-@lru_cache(maxsize=4096)
+@cached_by_hash
 def side_of(label: str) -> Side | None:
     """The side that a label such as "Customer" or "Sam (support)" names."""
     words = set(words_of(label))
@@ -60,7 +60,7 @@ def side_of(label: str) -> Side | None:
     return next((side for side, known in _SIDES.items() if words & known), None)
 
 
-@lru_cache(maxsize=4096)
+@cached_by_hash
 def is_only_side(label: str) -> bool:
     """It holds no name besides."""
     known = (any(word in held for held in _SIDES.values()) for word in words_of(label))

@@ -10,8 +10,7 @@ from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.readers.options import ImportOptions, Side, folded
 from ctxreplay.readers.transcripts import dialogue, speakers, times
 from ctxreplay.readers.transcripts.dialogue import Conversation, Line
-from ctxreplay.readers.transcripts.speaker_labels import DATE
-from ctxreplay.readers.transcripts.text_outline import RULE, TextSection, outline
+from ctxreplay.readers.transcripts.text_outline import DATE, RULE, TextSection, outline
 from ctxreplay.text.phrases import counted
 
 _DATE = re.compile(DATE, re.IGNORECASE)
@@ -61,7 +60,7 @@ def _filled(lines: Sequence[str]) -> int:
 def conversations(log: LogFile, texts: list[tuple[str, list[str]]]) -> list[list[Conversation]]:
     """Those of each text, given with what its places start with."""
     found = [
-        [_conversation(section, lines, place) for section in outline(lines, log.options)]
+        [_conversation(log, section, lines, place) for section in outline(lines, log.options)]
         for place, lines in texts
     ]
     log.skipped(
@@ -79,7 +78,7 @@ def conversations(log: LogFile, texts: list[tuple[str, list[str]]]) -> list[list
 
 
 def _conversation(
-    section: TextSection, lines: list[str], place: str
+    log: LogFile, section: TextSection, lines: list[str], place: str
 ) -> tuple[Conversation, list[times.Stamp]]:
     one = Conversation([], f"{place}line {section.start + 1}", title=section.title)
     first = min(section.turns)
@@ -114,7 +113,7 @@ def _conversation(
         one.passed_over = section.passed_over
         one.notes.append(
             f"Read {', '.join(map(repr, section.passed_over))} as part of a message, not as a "
-            "speaker. Use --customer, --agent or --private to say otherwise."
+            f"speaker{log.understood.hint('--customer, --agent or --private to say otherwise')}."
         )
     return one, stamps
 

@@ -7,16 +7,12 @@ from datetime import UTC, datetime, timedelta
 from ctxreplay.model import InputError
 from ctxreplay.readers.logfile import LogFile
 from ctxreplay.text.phrases import counted, excerpt
-from ctxreplay.text.times import as_time
+from ctxreplay.text.times import as_time, doubtful_zone
 
 _NUMERIC = re.compile(r"(?<![\d:./-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _CLOCK = re.compile(r"\d\d?:\d\d(:\d\d([.,]\d+)?)?\s*([ap]\.?m\.?)?", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
-_ZONES = {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
-_ZONES |= {"CET": 1, "CEST": 2, "JST": 9}
-_ZONE = re.compile(rf"\b({'|'.join(_ZONES)})$|(GMT|UTC)(?=[+-]\d)")
 _SPREADSHEET_DAY_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
-_OPTION = "Use --dates day-first or --dates month-first to say"
 
 Stamp = tuple[str, str]
 """A place, and the time that is written there."""
@@ -44,6 +40,9 @@ def read_times(
             f"Left out {counted(len(unread), 'time')} that could not be read as a whole date, "
             f"the first at {unread[0][0]}: {excerpt(unread[0][1], 40)}."
         )
+    endings = {text[-5:] for stamps in conversations for _, text in stamps}
+    if assumed := sorted({*filter(None, map(doubtful_zone, endings))}):
+        log.notes.append(f"Read the time zone {', '.join(assumed)}, which it need not mean.")
     return times
 
 
@@ -64,7 +63,6 @@ def parse(text: str, day_first: bool = False) -> datetime | None:
         if int(month) > 12:
             return None
         text = f"{year}-{month:0>2}-{day:0>2} {rest}"
-    text = _ZONE.sub(lambda zone: f"{_ZONES[zone[1]]:+03}:00" if zone[1] else "", text)
     time = as_time(" ".join(text.split()))
     return time if time and time.year > 1970 else None  # earlier ones stand for "not set"
 
@@ -92,11 +90,12 @@ def _is_day_first(log: LogFile, conversations: Sequence[Sequence[Stamp]]) -> boo
     log.understood.unclear_date = date
     if log.options.dates:
         return log.options.dates == "day-first"
+    hint = log.understood.hint("--dates day-first or --dates month-first to say")
     if proofs:
         both = " but ".join(f"{text} at {where}" for where, text in proofs.values())
-        raise InputError(f"its dates are written in two orders: {both}. {_OPTION}")
+        raise InputError(f"its dates are written in two orders: {both}{hint}")
     doubt = f"date {date} at {place} may have the day or the month first"
     if spans_days:  # then the order of messages and the gaps between them depend on it
-        raise InputError(f"the {doubt}. {_OPTION}")
-    log.notes.append(f"The {doubt}; it was read as month first. {_OPTION}.")
+        raise InputError(f"the {doubt}{hint}")
+    log.notes.append(f"The {doubt}; it was read as month first{hint}.")
     return False

@@ -7,9 +7,11 @@ from functools import cached_property
 from itertools import islice
 
 from ctxreplay.model import Block, Kind
-from ctxreplay.text.literals import labelled, literals, words
+from ctxreplay.text.hash_cache import cached_by_hash
+from ctxreplay.text.literals import labelled, literals
 from ctxreplay.text.phrases import excerpt
 from ctxreplay.text.statements import FIELDS, mentions, sentences, states_fact, states_preference
+from ctxreplay.text.words import words
 
 _GOAL, _FACTS, _DECISIONS = "Goal:", "Facts:", "Decisions:"
 _USER, _AGENT = "User: ", "Agent: "
@@ -20,6 +22,7 @@ _DECIDES = re.compile(
     r"|approved|booked|cancell?ed|scheduled|changed|fixed|recommend|the (?:cause|plan|fix) is)\b",
     re.IGNORECASE,
 )
+_has_literals = cached_by_hash(lambda text: bool(literals(text)))
 
 
 @dataclass(frozen=True)
@@ -32,9 +35,9 @@ class SummaryLine:
         """The lowest stay longest: first what the user stated."""
         text = self.text
         if text.startswith(_USER):
-            return 0 if literals(text) or states_preference(text) or states_fact(text) else 4
+            return 0 if _has_literals(text) or states_preference(text) or states_fact(text) else 4
         if self.heading == _DECISIONS:
-            return 1 if literals(text) else 3
+            return 1 if _has_literals(text) else 3
         return 2
 
 

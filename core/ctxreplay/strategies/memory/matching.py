@@ -7,8 +7,7 @@ import numpy as np
 
 from ctxreplay.engine.scoring import ScoringView
 from ctxreplay.engine.services import Embeddings, Services
-from ctxreplay.model import Block
-from ctxreplay.model.arrays import Positions, Scores
+from ctxreplay.model import Block, Positions, Scores
 from ctxreplay.text.bm25 import TermIndex, bm25
 
 

@@ -7,9 +7,9 @@ from difflib import SequenceMatcher
 
 from ctxreplay.engine.edits import Note
 from ctxreplay.model import Block
-from ctxreplay.text.literals import words
 from ctxreplay.text.phrases import counted
 from ctxreplay.text.statements import CORRECTION, TITLES, Mention, sentences
+from ctxreplay.text.words import words
 
 _NAMED = ("name", "people")
 _NICKNAMING = ("call me", "calls me", "go by", "known as")

@@ -9,7 +9,7 @@ import pytest
 
 from ctxreplay import InputError, read
 from ctxreplay.readers import limits
-from tests.support.transcript_writers import ROWS, delimited, read_all, workbook, zipped
+from tests.support.writers.transcripts import ROWS, delimited, read_all, workbook, zipped
 
 CHAT = b"Customer: Is it late?\nAgent: It is."
 

@@ -1,6 +1,7 @@
 import pytest
 
-from ctxreplay.text.literals import literals, words
+from ctxreplay.text.literals import literals
+from ctxreplay.text.words import words
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from ctxreplay import InputError, load_policy, presets, read
+from ctxreplay import load_policy, presets, read
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Section
 from ctxreplay.strategies import STRATEGIES
@@ -137,10 +137,7 @@ def test_group_chat_keeps_each_speakers_facts_apart():
 
 @pytest.mark.parametrize("entry", manifest(is_slow=True))
 def test_every_preset_replays_the_start_of_a_public_log(entry):
-    try:
-        session = read(shared_log(entry["file"]))[0]
-    except InputError as error:
-        pytest.skip(f"It does not import: {error}")
+    session = read(shared_log(entry["file"]))[0]
     session = replace(session, turns=session.turns[:20])
     for name in presets():
         replay = under(name, session, 1500)

@@ -4,8 +4,8 @@ import json
 from functools import partial
 
 from tests.support.sessions import MODEL, as_lines, tool
-from tests.support.span_envelopes import ENVELOPES, NANOS, START, any_value, iso, otlp, span
 from tests.support.writers import BILLED, Writer, document, openai_messages
+from tests.support.writers.span_envelopes import ENVELOPES, NANOS, START, any_value, iso, otlp, span
 
 
 def dotted(value, prefix):

@@ -6,8 +6,8 @@ from ctxreplay import InputError, replay
 from ctxreplay.model import Kind
 from ctxreplay.model.spans import positions
 from tests.support.sessions import tool
-from tests.support.transcript_writers import read_one
 from tests.support.writers import WRITERS
+from tests.support.writers.transcripts import read_one
 
 CHAT = "Agent: Hello.\nCustomer: Is it late?\nAgent: It is."
 
