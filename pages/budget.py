@@ -1,4 +1,4 @@
-"""What eats the window, and how is the room shared out?"""
+"""The Budget screen: what fills the window, and how is the room shared out?"""
 
 import streamlit as st
 
@@ -46,7 +46,7 @@ if parts:
 else:
     blocks.show_pieces(now, opened.pieces, "part")
 
-st.subheader("Allocation against use", anchor=False)
+text.heading("Allocation against use")
 if now.run.policy.baseline:
     what_if.offer("This replay never trims, so it allocates nothing.")
 else:

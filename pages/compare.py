@@ -1,4 +1,4 @@
-"""Policies side by side on one session."""
+"""The Compare screen: policies side by side on one session."""
 
 import streamlit as st
 
@@ -69,9 +69,7 @@ turns.picker(now)
 blocks = aligned(list(replays.values()), now.turn)
 differing = [row for row in blocks if row.differs]
 with st.container(horizontal=True, vertical_alignment="center"):
-    st.subheader(
-        f"The prompts differ in {len(differing):,} of {counted(len(blocks), 'block')}", anchor=False
-    )
+    text.heading(f"The prompts differ in {len(differing):,} of {counted(len(blocks), 'block')}")
     shown = blocks if st.toggle("Show all") else differing
 holder, page = rows.paged(shown, "differences", per_page=25)
 with holder:

@@ -1,4 +1,4 @@
-"""Exporting and deleting, the retention period and the audit log."""
+"""The Data screen: exporting and deleting, the retention period and the audit log."""
 
 import streamlit as st
 
@@ -9,6 +9,7 @@ from ctxreplay.privacy.export_delete import MAX_DAYS
 from ctxreplay.store import Listing
 from ctxreplay.store.audit import AuditEntry
 from ctxreplay.text.phrases import counted, excerpt, listed
+from ctxreplay.text.safe_csv import safe_csv
 from pages.panels import masking
 from pages.state import audit, cache, url_state
 from pages.widgets import rows, text
@@ -44,7 +45,7 @@ def confirm(case: Case, days: int | None = None) -> None:
             if days:
                 privacy.set_retention(store, days)
         except InputError as error:
-            st.error(text.plain(str(error)))
+            text.error(error)
             return
         if url_state.current().session in case.ids:
             url_state.open_session("")
@@ -144,22 +145,22 @@ if deleted := st.session_state.pop("deleted", None):
     st.session_state.update(case_session=None, case_user=None)
 
 if stored:
-    st.subheader("Export or delete", anchor=False)
+    text.heading("Export or delete")
     try:
         if case := choose_case(stored):
             hand_over(case)
     except InputError as error:
-        st.error(text.plain(str(error)))
+        text.error(error)
 
-st.subheader("Retention", anchor=False)
+text.heading("Retention")
 retention(days)
 
-st.subheader("Audit log", anchor=False)
+text.heading("Audit log")
 if entries := store.audit.entries(_MAX_ENTRIES):
     rows.show(entries, as_row, "audit", per_page=10)
     st.download_button(
         "Download all of it",
-        lambda: privacy.safe_csv([AuditEntry._fields, *store.audit.entries()]),
+        lambda: safe_csv([AuditEntry._fields, *store.audit.entries()]),
         "ctxreplay-audit.csv",
         "text/csv",
         on_click="ignore",

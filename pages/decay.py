@@ -1,4 +1,4 @@
-"""What does age do to a block?"""
+"""The Decay screen: what does age do to a block?"""
 
 import streamlit as st
 
@@ -24,7 +24,7 @@ if strategies:
     asked = [id for id in url_state.current().plotted.split(" ") if id in positions]
     plotted = asked or [blocks[at].id for at in decay.example_blocks(now.replay)]
     with st.container(horizontal=True, key="beside_heading"):
-        st.subheader(f"Score against age, under {strategy.kind}", anchor=False)
+        text.heading(f"Score against age, under {strategy.kind}")
         chooser = st.popover("Choose blocks", type="tertiary", key="chooser", on_change="rerun")
     if chooser.open:  # naming every block of a long session takes a while
         names = {id: f"{at + 1}. {block_name(blocks[at], blocks)}" for id, at in positions.items()}
@@ -48,10 +48,10 @@ if strategies:
 
 left, right = st.columns(2, gap="large")
 with left:
-    st.subheader("What survives, by age", anchor=False)
+    text.heading("What survives, by age")
     chart.show(survival_curves(shares), "survival")
 with right:
-    st.subheader("The decay function", anchor=False)
+    text.heading("The decay function")
     if recency is None:
         chart.show(decay_functions(decay.USUAL_DECAYS), "function")
         what_if.offer(f"No score decays under {now.run.policy.name}. The chart has example rates.")

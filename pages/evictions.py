@@ -1,4 +1,4 @@
-"""What left the prompt, when, and why?"""
+"""The Evictions screen: what left the prompt, when, and why?"""
 
 import streamlit as st
 
@@ -42,5 +42,5 @@ blocks.show_chosen(now)
 memory.summaries(now)
 
 if edits := [e for e in now.replay.events if not within or any(at in within for at in e.blocks)]:
-    st.subheader(f"The log of edits: {len(edits):,}", anchor=False)
+    text.heading(f"The log of edits: {len(edits):,}")
     blocks.show_events(now, edits, "log")

@@ -1,9 +1,9 @@
-"""What is wrong or wasteful in this session?"""
+"""The Findings screen: what is wrong or wasteful in this session?"""
 
 import streamlit as st
 
 from ctxreplay.analysis.cost import CacheBreak
-from ctxreplay.charts.cache import cache_use
+from ctxreplay.charts.timeline import cache_use
 from ctxreplay.views import sentences
 from pages.panels import findings, report_button
 from pages.shell import sidebar, turns, what_if
@@ -29,14 +29,14 @@ with st.container(horizontal=True, vertical_alignment="center"):
     text.with_needs(run.needs.sentence)
     report_button.button(now)
 
-st.subheader(text.plain(sentences.cost_sentence(run.cost)), anchor=False)
+text.heading(sentences.cost_sentence(run.cost))
 text.quiet(
     f"{what_if.change(run)} Modelled costs assume an ideal prefix cache. "
     + sentences.bill_sentence(run.bill)
 )
 chart.show(cache_use(run.cost), "cache", turns.go_to, turn=now.turn)
 if breaks := run.cost.breaks:
-    st.subheader(f"Where the cache broke: {len(breaks):,}", anchor=False)
+    text.heading(f"Where the cache broke: {len(breaks):,}")
     start = next((i for i, one in enumerate(breaks) if one.turn == now.turn), 0)
     rows.show(
         breaks, as_row, "breaks", lambda turn: turns.go_to(int(turn)), per_page=10, start_at=start

@@ -1,4 +1,4 @@
-"""Why did it forget?"""
+"""The "Why did it forget?" screen: the chat, a verdict and its fixes."""
 
 import streamlit as st
 
@@ -81,7 +81,7 @@ with right:
         text.quiet("A note to copy to engineering")
         st.code(found.note, language=None, wrap_lines=True)
     if unmet := now.run.needs.unmet:
-        st.subheader(f"Values that a reply lacked: {len(unmet):,}", anchor=False)
+        text.heading(f"Values that a reply lacked: {len(unmet):,}")
         rows.show(
             list(enumerate(unmet)),
             lambda pair: rows.Row(f"turn {pair[1].turn:,}", pair[1].value, value=str(pair[0])),

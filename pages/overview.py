@@ -1,9 +1,9 @@
-"""Where do the library's tokens go?"""
+"""The Overview screen: where do the library's tokens go?"""
 
 import streamlit as st
 
 from ctxreplay.analysis.library_stats import stats_table, update_stats
-from ctxreplay.charts.library import section_percentiles
+from ctxreplay.charts.budget import section_percentiles
 from ctxreplay.store import Store
 from ctxreplay.text.phrases import counted, dollars
 from ctxreplay.views.sentences import FINDING_NAMES
@@ -40,7 +40,7 @@ text.quiet("As recorded or rebuilt, by the product's own counts: median · 90th 
 chart.show(section_percentiles(sections), "sections")
 left, right = st.columns(2, gap="large")
 with left:
-    st.subheader("The costliest tools", anchor=False)
+    text.heading("The costliest tools")
     table.show(
         ["tool", "calls", "prompt tokens", "modelled cost"],
         (
@@ -50,7 +50,7 @@ with left:
     )
     text.quiet("Calls and results count again in every prompt that holds them.")
 with right:
-    st.subheader("The commonest findings", anchor=False)
+    text.heading("The commonest findings")
     rows.show(
         found,
         lambda row: rows.Row(

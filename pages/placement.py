@@ -1,4 +1,4 @@
-"""Where in the prompt does each block sit?"""
+"""The Placement screen: where in the prompt does each block sit?"""
 
 import streamlit as st
 
@@ -49,11 +49,11 @@ choice.selectbox(
 
 left, right = st.columns(2, gap="medium")
 with left:
-    st.subheader("In the trough" if placed.in_trough else "Important blocks", anchor=False)
+    text.heading("In the trough" if placed.in_trough else "Important blocks")
     rows.show(listed, as_row, "important", blocks.choose, per_page=10)
 if followed is not None:
     with right:
-        st.subheader("Drift across turns", anchor=False)
+        text.heading("Drift across turns")
         text.quiet(block_name(now.session.blocks[followed], now.session.blocks, 70))
         depths = drift(now.replay, followed, now.turn)
         chart.show(drift_line(depths, curve), "drift", turns.go_to, turn=now.turn)

@@ -1,4 +1,4 @@
-"""Building a policy, and keeping it."""
+"""The Policy screen: building a policy, and saving it."""
 
 import streamlit as st
 
@@ -42,7 +42,7 @@ def load() -> None:
 
 now.headline(evictions_headline(now.replay))
 if refusal := st.session_state.pop("refusal", None):
-    st.error(text.plain(refusal))
+    text.error(refusal)
 left, right = st.columns([3, 2], gap="large")
 with left:
     if policy.follows_log:

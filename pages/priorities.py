@@ -1,4 +1,4 @@
-"""What is about to go, and why?"""
+"""The Priorities screen: what is about to go, and why?"""
 
 import streamlit as st
 
@@ -37,7 +37,7 @@ text.quiet(" ".join(facts))
 memory.shortlist(now, per_page=10)
 blocks.show_chosen(now)
 if ranked.protected:
-    st.subheader("Protected, whatever the score", anchor=False)
+    text.heading("Protected, whatever the score")
     rows.show(
         ranked.protected,
         lambda one: blocks.piece_row(now, one.piece, one.protection or ""),

@@ -1,4 +1,4 @@
-"""What did the model see at this turn?"""
+"""The Prompt screen: what did the model see at this turn?"""
 
 import json
 
@@ -37,7 +37,7 @@ text.with_needs(" ".join([*facts, now.run.needs.sentence]))
 left, right = st.columns([3, 2], gap="medium")
 with left:
     with st.container(horizontal=True, key="beside_heading"):
-        st.subheader(f"The prompt: {counted(len(prompt.pieces), 'block')}", anchor=False)
+        text.heading(f"The prompt: {counted(len(prompt.pieces), 'block')}")
         st.download_button(
             "Download as a request",
             lambda: json.dumps(prompt.as_request(turn.model), indent=2, ensure_ascii=False),
@@ -54,11 +54,11 @@ with right:
     memory.shortlist(now)
     changed = changes(now.replay, now.turn)
     since = f"Since turn {turn.continues:,}" if turn.continues else "New"
-    st.subheader(f"{since}: {changed.tokens:+,} tokens", anchor=False)
+    text.heading(f"{since}: {changed.tokens:+,} tokens")
     blocks.show_pieces(now, changed.arrived, "arrived", per_page=12)
     blocks.show_events(now, changed.edits, "edits", per_page=8)
     if turn.reply:
-        st.subheader("The recorded reply", anchor=False)
+        text.heading("The recorded reply")
         blocks.show_pieces(
             now, [now.replay.index.pieces[at] for at in spans.positions(turn.reply)], "reply"
         )

@@ -1,4 +1,4 @@
-"""The library."""
+"""The Sessions screen: searching and listing the library."""
 
 import streamlit as st
 
@@ -49,5 +49,5 @@ else:
     if st.button("Upload a log", type="primary", icon=frame.UPLOAD.icon):
         st.switch_page(frame.UPLOAD.file)
 
-st.subheader("Synthetic samples", anchor=False)
+text.heading("Synthetic samples")
 session_list.show(cache.sample_listings(), "samples")

@@ -1,4 +1,4 @@
-"""What is the cheapest policy that does not forget more?"""
+"""The Tune screen: what is the cheapest policy that does not forget more?"""
 
 import statistics
 
@@ -35,5 +35,5 @@ with top:
         text.quiet("These are the synthetic samples. Upload your own logs to tune on those.")
 if tuning:
     tune_result.show(tuning)
-    st.subheader(above, anchor=False)
+    text.heading(above)
 chart.show(peaks(sizes, line), "peaks")

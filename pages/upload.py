@@ -1,4 +1,4 @@
-"""Bringing logs and transcripts in."""
+"""The Upload screen: checking logs and transcripts, and importing them."""
 
 import streamlit as st
 
@@ -54,7 +54,7 @@ def review(upload: uploads.Upload, patterns: Patterns, is_alone: bool) -> None:
         upload_corrections.of_file(upload)
         return
     if is_alone:
-        st.subheader(text.plain(reading.name), anchor=False)
+        text.heading(reading.name)
     left, right = st.columns([3, 2], gap="large")
     with left:
         number = chat_preview.choose(reading.sessions, upload.key)

@@ -4,13 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ctxreplay.counting import count_tokens
-    from ctxreplay.live import ContextManager
-    from ctxreplay.model import InputError
-    from ctxreplay.policies.files import load_policy, presets
-    from ctxreplay.readers import read
-    from ctxreplay.run import replay, trace
-    from ctxreplay.tuning.search import tune
+    from ctxreplay.counting import count_tokens as count_tokens
+    from ctxreplay.live import ContextManager as ContextManager
+    from ctxreplay.model import InputError as InputError
+    from ctxreplay.policies.files import load_policy as load_policy
+    from ctxreplay.policies.files import presets as presets
+    from ctxreplay.readers import read as read
+    from ctxreplay.run import replay as replay
+    from ctxreplay.run import trace as trace
+    from ctxreplay.tuning.search import tune as tune
 else:
     # Each is imported on first use, so that a live agent loads no database and no worker pool.
     def __getattr__(name: str) -> object:
@@ -33,14 +35,4 @@ _HOMES = {
     "trace": "run",
     "tune": "tuning.search",
 }
-__all__ = [
-    "ContextManager",
-    "InputError",
-    "count_tokens",
-    "load_policy",
-    "presets",
-    "read",
-    "replay",
-    "trace",
-    "tune",
-]
+__all__ = list(_HOMES)

@@ -1,3 +1,5 @@
+"""`python -m ctxreplay`."""
+
 from ctxreplay.cli import main
 
 main()

@@ -1,4 +1,4 @@
-"""The size of one request, by the rules that size a replay's blocks."""
+"""`count_tokens`: the prompt tokens of one request body."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-"""What `ctxreplay.replay` returns."""
+"""`replay` and `trace`, and the `Run` that gives all of a replay's figures."""
 
 import os
 from collections.abc import Callable
@@ -87,8 +87,10 @@ class Totals:
 
 
 class Run:
-    """A session replayed under a policy. The replies are held fixed, so it shows what was
-    available to the model, not how the model would have answered."""
+    """A replay with its needs, cost and findings, each worked out on demand.
+
+    The replies are held fixed: it shows what the model had, not how it would have answered.
+    """
 
     def __init__(self, session: Session, policy: Policy, store: Store | None = None) -> None:
         self.session, self.policy, self.store = session, policy, store or Store()

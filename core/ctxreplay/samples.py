@@ -1,4 +1,4 @@
-"""Where the dashboard's own files are, in a checkout or in an installed wheel."""
+"""The synthetic sample sessions, and the folder that holds them and the dashboard."""
 
 import threading
 from functools import cache

@@ -16,7 +16,7 @@ def show(runs: dict[str, Run], turn: int) -> None:
     """The replies of the first two, beside the recorded one. Each is paid for once a visit."""
     if not (endpoint := Endpoint.configured()) or len(runs) < 2:
         return
-    st.subheader("Ask again", anchor=False)
+    text.heading("Ask again")
     pair, visit = dict(list(runs.items())[:2]), st.session_state.setdefault("visit", uuid.uuid4())
     session = next(iter(pair.values())).session
     answers = session.cached(visit, dict[object, str])
@@ -37,7 +37,7 @@ def show(runs: dict[str, Run], turn: int) -> None:
                 for key, prompt in unasked.items():
                     answers[key] = ask_again(endpoint, prompt)
         except InputError as error:
-            st.error(text.plain(str(error)))
+            text.error(error)
     said = (session.blocks[at] for at in spans.positions(session.turn(turn).reply))
     recorded = "\n".join(
         f"{b.tool}({b.text})" if b.tool else b.text for b in said if b.kind is not Kind.REASONING

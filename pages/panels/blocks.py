@@ -13,7 +13,7 @@ from ctxreplay.text.phrases import counted
 from pages.shell import what_if
 from pages.shell.selection import Selection
 from pages.state import url_state
-from pages.widgets import rows
+from pages.widgets import rows, text
 from pages.widgets.rows import Row
 
 
@@ -67,7 +67,7 @@ def show_chosen(selection: Selection) -> None:
     fate = f"is {state}" if state else "is not in the conversation yet"
     if event:
         fate = f"was {state} at turn {event.turn:,} by {event.strategy}: {event.edit.reason}"
-    st.subheader("The chosen block", anchor=False)
+    text.heading("The chosen block")
     st.text(f"It {fate}.")
     show_pieces(selection, [selection.replay.index.pieces[at]], "chosen_block")
 

@@ -1,4 +1,4 @@
-"""The account of one of the log's own compactions."""
+"""The report on one of the log's own compactions."""
 
 import streamlit as st
 
@@ -30,7 +30,7 @@ def show(selection: Selection) -> None:
         )
 
     with st.container(border=True):
-        st.subheader(found.sentence, anchor=False)
+        text.heading(found.sentence)
         left, right = st.columns(2, gap="medium")
         with left:
             text.quiet("The summary")
@@ -42,5 +42,5 @@ def show(selection: Selection) -> None:
             text.quiet(f"It quotes {quoted:,} of the {asked} from the user that left.")
             missing_first = sorted(found.instructions, key=lambda one: one.is_quoted)
             rows.show(missing_first, instruction_row, "instructions", per_page=8)
-        st.subheader(found.aftermath, anchor=False)
+        text.heading(found.aftermath)
         rows.show(found.losses, loss_row, "losses")

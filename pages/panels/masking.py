@@ -40,12 +40,8 @@ def preview(session: Session, patterns: Patterns) -> Session:
     if not held or held[0] is not session or held[1] != patterns:
         masker = Masker(audit.store(), patterns)
         with st.spinner("Masking…"):
-            held = st.session_state["masked"] = (
-                session,
-                patterns,
-                masker.session(session),
-                masker.summary,
-            )
+            held = session, patterns, masker.session(session), masker.summary
+        st.session_state["masked"] = held
     masked: Session = held[2]
     text.quiet(f"Masked here: {held[3]}." if held[3] else "Found nothing to mask here.")
     return masked

@@ -1,7 +1,5 @@
 """What the remembering strategies hold: the summary, the profile, the recall shortlist."""
 
-import streamlit as st
-
 from ctxreplay.analysis.labels import block_name
 from ctxreplay.analysis.summary_audit import audit_round
 from ctxreplay.charts.style import COLOURS
@@ -19,14 +17,11 @@ _COLOUR = COLOURS[Section.MEMORY]
 
 
 def summaries(selection: Selection, latest_only: bool = False) -> None:
-    rounds = (
-        selection.replay.notes(Round, selection.turn)[-1:]
-        if latest_only
-        else selection.replay.notes(Round)
-    )
+    notes = selection.replay.notes
+    rounds = notes(Round, selection.turn)[-1:] if latest_only else notes(Round)
     if not rounds:
         return
-    st.subheader("The summary" if latest_only else f"Summaries: {len(rounds):,}", anchor=False)
+    text.heading("The summary" if latest_only else f"Summaries: {len(rounds):,}")
     rows.show(rounds, lambda pair: _round_row(selection, *pair), "rounds", per_page=6)
     if any(round.written.model is None for _, round in rounds):
         text.quiet("An extractive summariser stands in for a model. It quotes, and never rewords.")
@@ -34,14 +29,14 @@ def summaries(selection: Selection, latest_only: bool = False) -> None:
 
 def profile(selection: Selection) -> None:
     for _, held in selection.replay.notes(Profile, selection.turn)[-1:]:
-        st.subheader("The profile", anchor=False)
+        text.heading("The profile")
         rows.show(held.entities, _entity_row, "profile", per_page=12)
 
 
 def shortlist(selection: Selection, per_page: int = 6) -> None:
     for note in selection.replay.notes_at(selection.turn):
         if isinstance(note, Shortlist):
-            st.subheader("What recall weighed", anchor=False)
+            text.heading("What recall weighed")
             ranked = list(enumerate(note.candidates, 1))
             rows.show(
                 ranked,
@@ -54,11 +49,8 @@ def shortlist(selection: Selection, per_page: int = 6) -> None:
 
 
 def _round_row(selection: Selection, turn: int, round: Round) -> Row:
-    found, written, held = (
-        audit_round(selection.replay, turn, round),
-        round.written,
-        selection.session.blocks,
-    )
+    found = audit_round(selection.replay, turn, round)
+    written, held = round.written, selection.session.blocks
     covers = [f"  {block_name(held[at], held, 70)}" for at in round.covers]
     author = (
         f"Written by {written.model} for" if written.model else "A model would have taken about"

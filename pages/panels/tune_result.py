@@ -1,4 +1,4 @@
-"""A search's result."""
+"""The result of a search: its shortlist, charts and downloads."""
 
 import streamlit as st
 
@@ -89,7 +89,7 @@ def _chosen(tuning: Tuning, chosen: Candidate) -> None:
             value=one.session,
         )
 
-    st.subheader(text.plain(chosen.name), anchor=False)
+    text.heading(chosen.name)
     text.quiet(_figures(tuning, chosen))
     with st.container(horizontal=True):
         name = f"{chosen.policy.name}.toml"

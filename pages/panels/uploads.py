@@ -1,4 +1,4 @@
-"""The files on the Upload screen, each with its choices and what was read under them."""
+"""The files on the Upload screen, kept between runs of its script."""
 
 import hashlib
 from collections.abc import Sequence
@@ -20,6 +20,8 @@ _MAX_ALERTS = 3
 
 @dataclass(eq=False)
 class Upload:
+    """One uploaded file, with the user's import options and what was read under them."""
+
     key: str
     file: File
     reading: Reading
@@ -66,7 +68,7 @@ def report_faults(faulty: list[Upload], has_others: bool) -> None:
     readings = sorted((upload.reading for upload in faulty), key=lambda r: r.is_other_file)
     urgent = [r for r in readings if not (r.is_other_file and has_others and "/" in r.name)]
     for reading in urgent[:_MAX_ALERTS]:
-        st.error(text.plain(_refusal(reading)))
+        text.error(_refusal(reading))
     if len(readings) > len(urgent[:_MAX_ALERTS]):
         with st.expander(f"{counted(len(readings), 'file')} skipped"):
             rows.show(readings, lambda r: rows.Row("", detail=r.skip), "skipped", per_page=20)

@@ -64,7 +64,7 @@ def pick_message(block_id: str) -> None:
 def fixes(selection: Selection, fact: Fact, found: Trace) -> list[Fix]:
     if not found.verdict.is_lost:
         return []
-    st.subheader("What would have kept it", anchor=False)
+    text.heading("What would have kept it")
     search = cache.token(selection.run), cache.token(fact)
     is_asked = st.session_state.get("fixes_for") == search
     if len(selection.session.turns) > _AT_ONCE_TURNS and not is_asked:

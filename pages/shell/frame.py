@@ -1,4 +1,4 @@
-"""What surrounds every screen."""
+"""The list of screens, and the navigation and styles around each."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +12,8 @@ from pages.widgets import text
 
 
 class Screen(NamedTuple):
+    """A screen's script, title and icon."""
+
     file: str
     title: str
     icon: str
@@ -81,5 +83,5 @@ def show(page: StreamlitPage) -> None:
         cache.forget_erased()
         page.run()
     except InputError as error:
-        st.error(text.plain(str(error)))
+        text.error(error)
     url_state.write_url()

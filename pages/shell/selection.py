@@ -1,4 +1,4 @@
-"""The session, policy and turn that a screen is about."""
+"""What the sidebar has chosen, and the headline that every session screen opens with."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +16,8 @@ from pages.widgets import text
 
 @dataclass(frozen=True)
 class Selection:
+    """The run and the turn that a screen is about."""
+
     run: Run
     turn: int
 
@@ -62,7 +64,7 @@ def _offer_model(run: Run) -> None:
         try:
             run.paid(st.progress(0.0, "Asking the model…").progress)
         except InputError as error:
-            st.error(text.plain(str(error)))
+            text.error(error)
         else:
             st.rerun()
 

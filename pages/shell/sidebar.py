@@ -1,4 +1,4 @@
-"""Choosing the session and the policy."""
+"""The sidebar, which chooses the session and the policy."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Moving between turns."""
+"""The turn picker."""
 
 import streamlit as st
 

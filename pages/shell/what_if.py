@@ -1,4 +1,4 @@
-"""Simulating is explicit: a switch, a policy and a budget, with a banner while it is on."""
+"""The What if controls: a switch, a policy and a budget, with a banner while simulating."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""What the dashboard owes the people whose data it holds, whichever screen is open."""
+"""Audit logging for the dashboard."""
 
 import streamlit as st
 

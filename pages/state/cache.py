@@ -1,4 +1,4 @@
-"""The one cache layer between the screens and the package."""
+"""The dashboard's cache of sessions, runs and listings, which any deletion clears."""
 
 import uuid
 import weakref

@@ -1,4 +1,4 @@
-"""What the user has chosen. It persists across screens, and in the URL for links."""
+"""The user's choices, which persist across screens and in the URL."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields, replace
@@ -9,6 +9,8 @@ import streamlit as st
 
 @dataclass(frozen=True)
 class UrlState:
+    """The query parameters of a screen's address."""
+
     session: str = ""
     turn: int = 0
     """0 for the last."""

@@ -1,4 +1,4 @@
-"""A widget of our own: a script and a style sheet of one name, in this folder."""
+"""Custom Streamlit components."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,6 +7,8 @@ import streamlit as st
 
 
 class Component:
+    """A widget made of a script and a style sheet of one name, in this folder."""
+
     def __init__(self, name: str, is_isolated: bool = True) -> None:
         self._name, self._is_isolated = name, is_isolated
         files = (Path(__file__).with_name(f"{name}.{end}") for end in ("css", "js"))

@@ -1,4 +1,4 @@
-"""Widgets made from a declaration's fields, bounds and descriptions."""
+"""A form made from a pydantic model's fields, bounds and descriptions."""
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial

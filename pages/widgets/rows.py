@@ -17,6 +17,8 @@ _ROWS = Component("rows")
 
 @dataclass(frozen=True)
 class Row:
+    """The texts and behaviour of one row."""
+
     label: str
     text: str = ""
     figure: str = ""

@@ -1,4 +1,4 @@
-"""Text that may come from a log. It is shown literally, never as Markdown or HTML."""
+"""Showing text that may come from a log: literally, never as Markdown or HTML."""
 
 import html
 import re
@@ -14,6 +14,14 @@ _NEEDS = (
 
 def headline(sentence: str) -> None:
     st.html(f'<p class="headline">{html.escape(sentence)}</p>')
+
+
+def heading(words: str) -> None:
+    st.subheader(plain(words), anchor=False)
+
+
+def error(fault: object) -> None:
+    st.error(plain(str(fault)))
 
 
 def quiet(sentence: str) -> None:

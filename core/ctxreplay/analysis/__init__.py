@@ -1,1 +1,1 @@
-"""What a replay shows once it is over. Hindsight lives here alone."""
+"""Analysis of a finished replay, with hindsight: needs, cost, forgetting and findings."""

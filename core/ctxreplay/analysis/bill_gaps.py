@@ -1,4 +1,4 @@
-"""Where the bill shows that less was sent than the log suggests."""
+"""Finding turns where the bill shows that less was sent than the log suggests."""
 
 from ctxreplay.engine.replay import Replay
 from ctxreplay.tokens.calibration import Jump

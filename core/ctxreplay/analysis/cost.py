@@ -1,7 +1,7 @@
-"""What a replay's prompts would cost with an ideal prefix cache, and what the log was billed.
+"""Dollar cost: of a replay's prompts under an ideal prefix cache, and of the log's real bill.
 
-Real caches also miss for reasons that no log shows. So a saving is always one replay against
-another under this model, and the bill stands apart.
+This decides which tokens are cache reads and writes; `tokens.prices` has their rates. Real caches
+also miss for reasons that no log shows, so a saving is always one replay against another.
 """
 
 from bisect import bisect_left, insort
@@ -29,6 +29,8 @@ _MAX_INSERTED = 50
 
 
 class TurnCost(NamedTuple):
+    """One prompt's modelled cache use and price."""
+
     tokens: int
     cached: int
     weighted: float
@@ -40,6 +42,8 @@ class TurnCost(NamedTuple):
 
 
 class CacheBreak(NamedTuple):
+    """A turn at which the cached prefix was lost, and why."""
+
     turn: int
     kept: int
     """The tokens before the break."""
@@ -51,7 +55,7 @@ class CacheBreak(NamedTuple):
 
 @dataclass(frozen=True)
 class Bill:
-    """Summed over the recorded usage. A cost is None if any of its models has no known price."""
+    """The recorded usage, summed and priced. A cost is None if a model has no known price."""
 
     turns: int
     prompt_tokens: int
@@ -62,6 +66,8 @@ class Bill:
 
 
 class Cost:
+    """The modelled input cost of a replay, turn by turn and in all."""
+
     def __init__(self, replay: Replay) -> None:
         self._replay = replay
         self.turns = list(_turn_costs(replay))
@@ -113,6 +119,7 @@ class Cost:
 
 
 def billed(session: Session) -> Bill | None:
+    """Prices the usage that the log records. None if it records none."""
     used = [(turn, turn.usage) for turn in session.turns if turn.usage]
     if not used:
         return None
@@ -174,7 +181,7 @@ def _idle_seconds(index: SessionIndex, delta: TurnDelta) -> float:
 
 
 def _summariser(replay: Replay) -> tuple[float | None, float]:
-    """In dollars and in weighted tokens. A stand-in's round costs what the model's would have."""
+    """The summariser's cost in dollars and weighted tokens. A stand-in costs as a model would."""
     session, dollars, weighted = replay.session, list[float | None](), 0.0
     for number, (_, model, read, wrote) in replay.model_calls:
         turn = session.turn(number)

@@ -1,4 +1,4 @@
-"""Short names for turns and blocks."""
+"""Short display names for turns, blocks and policies."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Surveying stored sessions as recorded. It is done once for each, when first asked for."""
+"""Working out the stored cost, findings and sizes that the library's screens sum up."""
 
 import hashlib
 from collections import Counter
@@ -56,7 +56,7 @@ def _rules_version() -> str:
 
 
 def session_stats(session: Session, inherited: frozenset[str | None] = frozenset()) -> SessionStats:
-    """`inherited` has the ids of turns that a fork copied from its parent, who paid for them."""
+    """A session's figures as recorded, but for the bill of turns `inherited` from a parent."""
     replay = Replay(session, preset("as-recorded"))
     seen = Evidence(replay, find_needs(replay), Cost(replay))
     bill = billed(replace(session, turns=tuple(t for t in session.turns if t.id not in inherited)))

@@ -1,4 +1,4 @@
-"""What a summary lost of its sources, and what it holds that they did not."""
+"""Auditing a summary against its sources."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,19 +12,21 @@ from ctxreplay.text.literals import is_context_specific
 
 @dataclass(frozen=True)
 class SummaryAudit:
+    """The exact values that a summary lost, and those that no source held."""
+
     lost: list[str]
     invented: list[str]
 
 
 def audit_round(replay: Replay, turn: int, round: Round) -> SummaryAudit:
-    """The summariser is also shown the goal."""
+    """Audits a simulated summary, whose writer was also shown the goal."""
     goal = replay.delta(turn).goal
     shown = [*round.covers, *([] if goal is None else [goal])]
     return _audit(replay, round.written.text, round.covers, shown, round.earlier)
 
 
 def audit_recorded(recorded: Replay, turn: int) -> SummaryAudit | None:
-    """Of the summary that the log brings in at this turn, if there is one."""
+    """Audits the summary that the log brings in at this turn, if there is one."""
     delta, blocks = recorded.delta(turn), recorded.session.blocks
     new = [at for at in delta.entering if blocks[at].kind is Kind.SUMMARY and blocks[at].text]
     if not (new and delta.leaving):

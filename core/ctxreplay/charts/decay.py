@@ -1,4 +1,4 @@
-"""Scores and survival against age."""
+"""Charts of scores and survival against age."""
 
 from collections.abc import Mapping, Sequence, Sized
 from itertools import cycle

@@ -1,4 +1,4 @@
-"""Each block's life across the turns."""
+"""The chart of each block's life across the turns."""
 
 from collections.abc import Sequence
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""A prompt as a strip under a published curve, and one block's drift through it."""
+"""Lost-in-the-middle charts: a prompt under a published curve, and a block's drift."""
 
 from collections.abc import Sequence
 from typing import Any

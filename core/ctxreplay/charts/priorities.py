@@ -1,4 +1,4 @@
-"""The units around the cut-off, each score split by factor."""
+"""The chart of the units around the cut-off, each score split by factor."""
 
 from itertools import cycle
 

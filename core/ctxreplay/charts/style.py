@@ -1,4 +1,4 @@
-"""What all charts share. The colours are told apart with any colour vision, in light and dark."""
+"""Shared colours, axes and traces. The colours suit any colour vision, in light and dark."""
 
 import html
 from collections.abc import Sequence

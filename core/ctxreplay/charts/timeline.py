@@ -1,9 +1,10 @@
-"""Tokens by section across the turns."""
+"""Charts of tokens across the turns: by section, and by cache use."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from ctxreplay.analysis.cost import Cost
 from ctxreplay.analysis.needs.detect import Need
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure
@@ -43,3 +44,21 @@ def timeline(replay: Replay, turn: int | None = None, unmet: Sequence[Need] = ()
             shown = style.thinned(numbers, replay.tokens, _MAX_MARKS if count > 200 else count)
             traces.append(style.points(name, shown, replay.tokens[shown - 1], marker))
     return style.over_turns(traces, count, turn, height=320)
+
+
+def cache_use(cost: Cost, turn: int | None = None) -> Figure:
+    figures = np.array([(one.tokens, one.cached, one.missed) for one in cost.turns])
+    turns = style.thinned(np.arange(1, len(figures) + 1), figures[:, 2])
+    tokens, cached, missed = figures[turns - 1].T
+    parts = (
+        ("read from the cache", cached, style.SERIES[0]),
+        ("sent again after a break", missed, style.SERIES[3]),
+        ("new, or too short to cache", tokens - cached - missed, style.COLOURS["unlogged"]),
+    )
+    traces = [style.band(name, turns, part, colour) for name, part, colour in parts if part.any()]
+    causes = {one.turn: one.cause for one in cost.breaks}
+    texts = [style.literal(causes.get(number, "")) for number in turns.tolist()]
+    traces.append(
+        style.total(turns, tokens) | {"text": texts, "hovertemplate": "%{y:,}<br>%{text}"}
+    )
+    return style.over_turns(traces, len(figures), turn, height=260)

@@ -1,4 +1,4 @@
-"""Policies against each other."""
+"""Charts that compare policies."""
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle, groupby

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ctxreplay.cli import check, data, explain, importing, inspect, serve, tune
+from ctxreplay.cli import check, data, importing, one_session, serve, tune
 from ctxreplay.model import InputError
 
 
@@ -34,11 +34,11 @@ for _command in (
     serve.serve,
     importing.import_,
     importing.sessions,
-    inspect.replay,
-    inspect.prompt,
-    explain.trace,
-    explain.findings,
-    explain.report,
+    one_session.replay,
+    one_session.prompt,
+    one_session.trace,
+    one_session.findings,
+    one_session.report,
     tune.tune,
     check.check,
     data.export,

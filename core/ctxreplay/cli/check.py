@@ -1,4 +1,4 @@
-"""Guarding a policy in CI."""
+"""The `check` command, which guards a policy in CI."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -88,11 +88,8 @@ def check(
     **limits: Any,
 ) -> None:
     """Replay logs under a policy, and exit with 1 if a limit is broken. It makes no paid call."""
-    store, tally, supplied = (
-        Store(db),
-        _Tally(),
-        TuningOptions(model=model, tool_tokens=tool_tokens),
-    )
+    store, tally = Store(db), _Tally()
+    supplied = TuningOptions(model=model, tool_tokens=tool_tokens)
     chosen = resized(find_policy(store, policy or "as-recorded"), budget, room)
     for session in streamed(sessions, store, tag):
         tally.add(Run(supplied.applied_to(session), chosen, store), must_keep)

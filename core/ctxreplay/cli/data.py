@@ -1,4 +1,4 @@
-"""Commands that hand over or delete personal data."""
+"""The `export` and `delete` commands, and the masking options."""
 
 import sys
 from collections.abc import Callable

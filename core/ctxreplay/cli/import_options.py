@@ -41,7 +41,7 @@ _OPTIONS = (
 
 
 def with_choices(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command these options, and calls it with `choices`."""
+    """Gives a command these options, and calls it with their `ImportOptions` as `choices`."""
 
     @wraps(command)
     def resolved(system_file: Path | None, **others: Any) -> None:

@@ -1,4 +1,4 @@
-"""Commands for the store."""
+"""The `import` and `sessions` commands."""
 
 import sys
 from collections import Counter

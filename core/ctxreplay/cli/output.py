@@ -1,4 +1,4 @@
-"""Printing."""
+"""Printing text, tables and JSON, and writing output files."""
 
 import json
 import re

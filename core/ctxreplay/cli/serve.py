@@ -1,4 +1,4 @@
-"""Starting the dashboard."""
+"""The `serve` command, which starts the dashboard."""
 
 import os
 import runpy

@@ -1,4 +1,4 @@
-"""Many sessions from the command line, one at a time."""
+"""Streaming the sessions that `tune` and `check` are given."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

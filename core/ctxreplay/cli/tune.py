@@ -1,4 +1,4 @@
-"""Finding a policy for many sessions."""
+"""The `tune` command."""
 
 import sys
 from pathlib import Path

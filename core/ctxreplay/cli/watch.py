@@ -1,4 +1,4 @@
-"""Following logs as they grow."""
+"""`import --watch`: following logs as they grow."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
@@ -32,6 +32,8 @@ class _Followed:
 
 
 class Watcher:
+    """Polls files and folders, and imports each log again when it changes."""
+
     def __init__(
         self,
         paths: Sequence[Path],

@@ -1,4 +1,4 @@
-"""The pieces that inserts and restores become."""
+"""Building the prompt pieces for `Insert` and `Restore` edits."""
 
 from dataclasses import replace
 

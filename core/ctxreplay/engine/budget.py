@@ -1,4 +1,4 @@
-"""The most tokens that a prompt may hold, and their allocation to sections."""
+"""Budgets: the most tokens that a prompt may hold, and their allocation to sections."""
 
 from collections.abc import Mapping
 from typing import Annotated, Literal, NamedTuple, Self
@@ -21,6 +21,8 @@ class Pool(NamedTuple):
 
 
 class Limit(NamedTuple):
+    """The most tokens in a prompt, and where that figure comes from."""
+
     tokens: int | None
     """None when the budget is given as room, or nothing says how large the window is."""
     source: str
@@ -29,7 +31,7 @@ class Limit(NamedTuple):
 
 
 class Budget(ConfigModel):
-    """Give one of `total`, `window` and `room`. With none, it is the model's window."""
+    """A prompt's size limit: `total`, `window` or `room`, or by default the model's window."""
 
     total: int | None = Field(None, gt=0, description="The most tokens in a prompt.")
     window: int | None = Field(None, gt=0, description="The context window, reply included.")

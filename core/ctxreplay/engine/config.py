@@ -1,9 +1,9 @@
-"""The base of everything that a policy file can say."""
+"""The base class of everything in a policy file."""
 
 from pydantic import BaseModel, ConfigDict
 
 
 class ConfigModel(BaseModel):
-    """Its fields, bounds and descriptions give the validation, the widgets and the reference."""
+    """Frozen settings, whose fields give the validation, the widgets and the reference page."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)

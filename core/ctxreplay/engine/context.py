@@ -1,4 +1,4 @@
-"""The prompt as it stands in the middle of a turn. Strategies read it; only the fold writes."""
+"""The working state of a replay, which strategies are handed."""
 
 import copy
 import math
@@ -17,6 +17,8 @@ from ctxreplay.model import Section
 
 @dataclass(slots=True)
 class Context:
+    """The prompt in the middle of a turn. Strategies read it, and write only to `memo`."""
+
     index: SessionIndex
     policy: Policy
     pools: tuple[Pool, ...]
@@ -33,7 +35,7 @@ class Context:
     gone: set[int] = field(default_factory=set)
     """The blocks that have been dropped, summarised or shortened."""
     trimmed: list[int] = field(default_factory=list)
-    """Those that were at this turn."""
+    """Positions evicted during this turn."""
     pinned: set[int] = field(default_factory=set)
     pinned_units: set[int] = field(default_factory=set)
     used: dict[Section, int] = field(default_factory=lambda: dict.fromkeys(Section, 0))
@@ -77,6 +79,7 @@ class Context:
         return self.index.sizes.scaled(self.index.count(text))
 
     def fork(self) -> "Context":
+        """A copy for another branch of the conversation."""
         twin = copy.copy(self)
         for name in ("pieces", "added", "tools", "gone", "pinned", "pinned_units", "used"):
             setattr(twin, name, getattr(self, name).copy())

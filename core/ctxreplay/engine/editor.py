@@ -21,7 +21,7 @@ _TOOLS = Section.TOOLS  # looking up an enum's member is slow enough to matter i
 
 
 class Editor:
-    """Keeps one lane's context and the replay's record in step."""
+    """Applies edits to one lane's context, and logs them."""
 
     def __init__(self, context: Context, record: ReplayLog, lane: int, turn: int) -> None:
         self.context, self._record, self._lane, self.turn = context, record, lane, turn
@@ -29,7 +29,7 @@ class Editor:
         self._since |= dict.fromkeys([*context.pieces.values(), *context.added.values()], turn)
 
     def begin(self) -> None:
-        """Brings the context up to its step: what was replaced leaves, and what is new arrives."""
+        """Starts a turn: what was replaced leaves, and what is new arrives."""
         context, delta = self.context, self.context.delta
         index, policy = context.index, context.policy
         self.turn, context.trimmed = delta.turn.number, []

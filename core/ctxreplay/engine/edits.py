@@ -1,4 +1,4 @@
-"""Edits are data over the immutable session. Blocks are named by their position in it."""
+"""Edits, and the log of them that is a replay. Blocks are named by position in the session."""
 
 import sys
 from dataclasses import dataclass, field
@@ -14,6 +14,8 @@ STILL_THERE = sys.maxsize
 
 
 class State(StrEnum):
+    """What has become of a block in a prompt."""
+
     KEPT = "kept"
     SHORTENED = "shortened"
     SUMMARISED = "summarised"
@@ -90,7 +92,7 @@ Edit = Drop | Rewrite | Insert | Restore
 
 
 class Note:
-    """The base of what a strategy puts on record without changing the prompt."""
+    """The base class of what a strategy logs without changing the prompt."""
 
     __slots__ = ()
 
@@ -131,6 +133,8 @@ class Stay(NamedTuple):
 
 @dataclass
 class ReplayLog:
+    """All that a replay did: its edits, its notes and the stays of its pieces."""
+
     events: list[Event] = field(default_factory=list)
     notes: list[tuple[int, Note]] = field(default_factory=list)
     """Each with its turn."""

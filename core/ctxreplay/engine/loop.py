@@ -15,6 +15,8 @@ from ctxreplay.model import Section
 
 
 class ReplayLoop:
+    """Runs a policy's strategies over the turns, one `advance` at a time."""
+
     def __init__(
         self,
         index: SessionIndex,

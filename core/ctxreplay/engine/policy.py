@@ -1,4 +1,4 @@
-"""A budget, pins, and an ordered list of strategies."""
+"""Policies and their pins."""
 
 from typing import Literal, Self
 
@@ -32,6 +32,8 @@ class Pin(ConfigModel):
 
 
 class Policy(ConfigModel):
+    """A budget, pins, and an ordered list of strategies."""
+
     version: Literal[1] = Field(1, description="The version of the policy file format.")
     name: str = Field("custom", description="What screens and results call it.")
     description: str = Field("", description="When to choose it.")

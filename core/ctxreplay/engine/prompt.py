@@ -1,4 +1,4 @@
-"""One turn's prompt."""
+"""The result of a replay at one turn."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ from ctxreplay.wire.openai_chat import openai_request, sendable
 
 @dataclass(frozen=True)
 class Prompt:
+    """One turn's prompt: its pieces, their tokens, and how both are known."""
+
     turn: int
     pieces: Sequence[Piece]
     sections: dict[Section, int]

@@ -1,4 +1,4 @@
-"""A session run under a policy. Prompts and states are derived from its record when asked for."""
+"""The result of running a session under a policy."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -27,6 +27,8 @@ _Note = TypeVar("_Note", bound=Note)
 
 
 class Replay:
+    """A session run under a policy. Prompts and states are derived from its log on demand."""
+
     def __init__(self, session: Session, policy: Policy, services: Services = OFFLINE) -> None:
         self.session, self.policy, self.services = session, policy, services
         self.limit = policy.budget.limit_for(session)

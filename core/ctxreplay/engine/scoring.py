@@ -1,4 +1,4 @@
-"""One turn as a scorer sees it: the past, and nothing after."""
+"""What a strategy scores blocks by: age, use and relevance, and decay functions."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from ctxreplay.model import Kind, Positions, Scores, spans
 
 @dataclass(slots=True)
 class ScoringView:
-    """Its methods answer for many blocks at once, given their positions."""
+    """One turn as a scorer sees it, without the future. It answers for many blocks at once."""
 
     index: SessionIndex
     delta: TurnDelta
@@ -78,6 +78,8 @@ class ScoringView:
 
 @dataclass(frozen=True)
 class Decay:
+    """A function from a block's age to a weight between 0 and 1."""
+
     shape: Literal["steps", "exponential", "linear"]
     unit: Literal["seconds", "turns"]
     half_life: float

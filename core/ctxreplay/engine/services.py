@@ -1,4 +1,4 @@
-"""What strategies may reach beyond the session. They are handed these, and never look for them.
+"""The models and earlier sessions that strategies may use. They are handed these.
 
 A service answers None when it has no answer at hand and may not pay for one. The strategy then
 does the work by its offline rules.
@@ -6,7 +6,7 @@ does the work by its offline rules.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,8 @@ Vectors = NDArray[np.float32]
 
 
 class Completion(NamedTuple):
+    """A model's answer, with the tokens that it took."""
+
     text: str
     model: str | None
     """None for what the offline rules wrote."""
@@ -26,19 +28,12 @@ class Completion(NamedTuple):
     output_tokens: int
 
 
-class Summariser(Protocol):
-    def __call__(
-        self, goal: str, earlier: str, blocks: Sequence[Block], max_tokens: int
-    ) -> Completion | None: ...
-
-
-class Extractor(Protocol):
-    def __call__(self, text: str, fields: Sequence[str]) -> list[Mention] | None: ...
-
-
-class Embedder(Protocol):
-    def __call__(self, texts: Sequence[str]) -> Vectors | None:
-        """One row of unit length a text."""
+Summariser = Callable[[str, str, Sequence[Block], int], Completion | None]
+"""Takes the goal, the earlier summary, the new blocks and the most tokens to write."""
+Extractor = Callable[[str, Sequence[str]], list[Mention] | None]
+"""Takes a user's message and the fields to look for."""
+Embedder = Callable[[Sequence[str]], Vectors | None]
+"""Returns one row of unit length for each text."""
 
 
 class EarlierSession(NamedTuple):
@@ -52,6 +47,8 @@ class EarlierSession(NamedTuple):
 
 @dataclass(frozen=True)
 class Services:
+    """The summariser, extractor, embedders and earlier sessions of one replay."""
+
     summariser: Summariser | None = None
     extractor: Extractor | None = None
     embedders: Mapping[Embeddings, Embedder] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""What a strategy is. It reads the context and yields edits; it never changes anything itself.
+"""The base classes of strategies, which read the context and yield edits.
 
 The engine applies each edit before asking for the next, so the context is always current.
 """
@@ -112,7 +112,7 @@ class Strategy(ConfigModel):
 
 
 class Trimming(Strategy):
-    """Trimming in batches keeps the prompt's prefix stable, and so keeps the provider's cache."""
+    """A strategy that cuts between two thresholds. Large, rare cuts spare the provider's cache."""
 
     trigger: Trigger = 1.0
     trim_to: TrimTo = 1.0
@@ -130,7 +130,7 @@ class Trimming(Strategy):
 
 
 class Adding(Strategy):
-    """Adds content to the `memory` section, within a cap."""
+    """A strategy that adds content to the `memory` section, within a cap."""
 
     max_tokens: MaxTokens = 0
     max_share: MaxShare = 0.3
@@ -140,7 +140,7 @@ class Adding(Strategy):
 
 
 def scores(factors: Factors) -> Scores:
-    """Rounded, so that a tie goes by age and not by the noise in a sum."""
+    """The sum of the factors, rounded so that a tie goes by age and not by noise."""
     return sum(factors.values(), np.zeros(1)).round(9) if factors else np.zeros(0)
 
 

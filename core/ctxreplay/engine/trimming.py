@@ -1,4 +1,4 @@
-"""When to trim, from which section, and when to stop: the rules of allocation."""
+"""Trimming under a budget: when, from which section, in what order, and the last resort."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -79,7 +79,7 @@ def drop_oldest(context: Context, thresholds: tuple[float, float], reason: str) 
 def drop_lowest(
     context: Context, strategy: Strategy, thresholds: tuple[float, float], reason: str
 ) -> Iterator[Drop]:
-    """By the strategy's factors. A unit ranks by its best block; ties go oldest first."""
+    """Drops by the strategy's factors. A unit ranks by its best block; ties go oldest first."""
     best: dict[int, float] = {}
 
     def lowest_first() -> Iterator[int]:

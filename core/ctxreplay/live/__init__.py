@@ -1,4 +1,4 @@
-"""The engine, for one conversation that is still going on."""
+"""`ContextManager`: the engine, for one conversation that is still going on."""
 
 from ctxreplay.live.manager import ContextManager
 

@@ -1,4 +1,4 @@
-"""Appending a session to a file as it grows, in the product's own format."""
+"""Logging a live conversation to a file."""
 
 import os
 from collections.abc import Sequence
@@ -10,6 +10,8 @@ from ctxreplay.readers import native
 
 
 class LiveLog:
+    """Appends a growing session to a file, in ctxreplay's own format."""
+
     def __init__(self, path: str | os.PathLike[str], head: Session) -> None:
         self._path, self._head = Path(path), head
         self._blocks = self._turns = self._end = 0

@@ -31,7 +31,7 @@ from ctxreplay.wire.openai_chat import openai_request, sendable
 
 
 class ContextManager:
-    """Serves one conversation, with the engine that replays run on. Threads may share it.
+    """Trims one live conversation under a policy, as a replay would. Threads may share it.
 
     `user_id` and `store` give memory across sessions: it reads the user's earlier ones, and adds
     this one on `save()` or at the end of a `with` block. `log` is a file that the session is

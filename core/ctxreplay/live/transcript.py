@@ -1,4 +1,4 @@
-"""A session that grows from the whole history, handed over again before each call."""
+"""Turning the history that a live agent hands over into blocks and turns."""
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
@@ -24,6 +24,8 @@ class _Fixed(NamedTuple):
 
 
 class Transcript:
+    """A session that grows by what is new in each call's messages and tools."""
+
     def __init__(self, model: str | None) -> None:
         self._builder, self._model = SessionBuilder(), model
         self.blocks, self.turns = self._builder.blocks, self._builder.turns

@@ -1,4 +1,4 @@
-"""The OpenAI-compatible endpoint that the environment names."""
+"""The client of the OpenAI-compatible endpoint that the environment names."""
 
 import os
 import re
@@ -26,12 +26,16 @@ def chat_model() -> str:
 
 
 class ModelError(InputError):
+    """A call to the model failed, or its answer is unusable."""
+
     def __init__(self, cause: str) -> None:
         super().__init__(f"{cause.rstrip('.')}. The answers so far are kept; try again to go on.")
 
 
 @dataclass(frozen=True)
 class Endpoint:
+    """An OpenAI-compatible server, with the models and limits to call it with."""
+
     chat_model: str
     embedding_model: str
     timeout_seconds: float

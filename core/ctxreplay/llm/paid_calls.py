@@ -1,7 +1,4 @@
-"""Nothing is paid for without consent, and nothing twice.
-
-Until it is allowed to spend, an account answers from the store and keeps a list of the rest.
-"""
+"""Consent and caching for model calls: nothing is paid for unasked, and nothing twice."""
 
 import hashlib
 import json
@@ -49,6 +46,8 @@ class Estimate:
 
 
 class PaidCalls:
+    """Answers model requests from the store, and lists the rest until allowed to spend."""
+
     def __init__(self, endpoint: Endpoint | None, results: "ModelResults | None") -> None:
         """Without `results`, answers last only as long as this object does."""
         self.endpoint, self._results = endpoint, results

@@ -1,4 +1,4 @@
-"""Putting together what a session's strategies are handed."""
+"""Assembling the `Services` that a session's strategies are handed."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -32,7 +32,7 @@ def services_for(
 def as_earlier(
     sessions: Sequence[Session], until: datetime | None, paid_calls: PaidCalls
 ) -> list[EarlierSession]:
-    """A session may have gone on after the later one began. That part is left out."""
+    """Stored sessions as memory, without what was said in them after `until`."""
     found = []
     for session in sessions:
         replied = {at: turn.time for turn in session.turns for at in spans.positions(turn.reply)}

@@ -1,4 +1,4 @@
-"""What a chat model is asked to do: write a summary, and find the facts in a message."""
+"""The prompts for a chat model: writing a summary, extracting facts, and asking again."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -50,6 +50,8 @@ class _Facts(BaseModel):
 
 @dataclass(frozen=True)
 class ModelTasks:
+    """The summariser and the fact extractor of one session."""
+
     paid_calls: PaidCalls
     endpoint: Endpoint
     session: str

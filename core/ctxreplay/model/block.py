@@ -1,4 +1,4 @@
-"""The smallest piece of a prompt."""
+"""Blocks, their kinds and the sections that they are budgeted in."""
 
 import re
 from dataclasses import dataclass
@@ -42,6 +42,8 @@ class Section(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Block:
+    """The smallest piece of a prompt: a text, a tool call, a result or an attachment."""
+
     id: str
     """Unique in its session, and the same when the log grows."""
     kind: Kind

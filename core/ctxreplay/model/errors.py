@@ -1,4 +1,4 @@
-"""The one error that users see."""
+"""The errors that users see, and helpers that word them."""
 
 from collections.abc import Iterable
 from types import UnionType

@@ -1,4 +1,4 @@
-"""A conversation and its model calls."""
+"""Sessions, turns and billed usage."""
 
 from dataclasses import dataclass
 from datetime import datetime

@@ -1,6 +1,9 @@
-"""Runs of block positions, so that a prompt costs a few numbers however long it is."""
+"""Block positions: as runs, so that a prompt costs a few numbers, and as arrays."""
 
 from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
 
 Spans = tuple[tuple[int, int], ...]
 """Half-open ranges of positions in `Session.blocks`, in prompt order."""
@@ -84,3 +87,7 @@ def without(spans: Spans, other: Spans) -> list[int]:
             hole = next(holes, None)
         rest += range(start, stop)
     return rest
+
+
+Positions = NDArray[np.int64]
+Scores = NDArray[np.float64]

@@ -1,4 +1,4 @@
-"""Writes the reference page for strategies and presets from their declarations."""
+"""Generating `docs/strategies.md` from the declarations of strategies and presets."""
 
 import inspect
 import json

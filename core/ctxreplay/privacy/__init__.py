@@ -1,4 +1,4 @@
-"""Personal data: masking it, handing it over and deleting it."""
+"""Personal data: masking it, and exporting or erasing a customer's sessions."""
 
 from ctxreplay.privacy.export_delete import (
     Case,
@@ -12,7 +12,6 @@ from ctxreplay.privacy.export_delete import (
 )
 from ctxreplay.privacy.masking import Masker
 from ctxreplay.privacy.placeholders import mask_fact
-from ctxreplay.text.safe_csv import safe_cell, safe_csv
 
 __all__ = [
     "Case",
@@ -24,7 +23,5 @@ __all__ = [
     "mask_fact",
     "overdue",
     "retention_days",
-    "safe_cell",
-    "safe_csv",
     "set_retention",
 ]

@@ -1,4 +1,4 @@
-"""Finding e-mail and IP addresses, and phone and card numbers.
+"""Detecting e-mail and IP addresses, phone and card numbers, keys and passwords.
 
 Every repeat is bounded or possessive, so that the time stays in line with the text's length.
 """

@@ -1,4 +1,7 @@
-"""A session or all of one end user's sessions: finding, exporting and deleting them."""
+"""Exporting and erasing a customer (an end user), a session, or what is past retention.
+
+This chooses the sessions and writes the audit log; `store.erasure` rewrites the file.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +21,8 @@ _SETTING = "retention_days"
 
 @dataclass(frozen=True)
 class Case:
+    """The sessions that one export or deletion covers."""
+
     scope: Literal["session", "end user", "retention"]
     ids: tuple[str, ...]
     """Sub-agents and forks included."""
@@ -26,7 +31,7 @@ class Case:
 
 
 def find_case(store: Store, session: str | None = None, user: str | None = None) -> Case:
-    """An end user whose id was masked is found by the original too."""
+    """The sessions of one id or end user. A masked user id is found by the original too."""
     if bool(session) == bool(user):
         raise InputError("Name either a session or an end user.")
     listings = store.listings()
@@ -50,7 +55,7 @@ def export(store: Store, case: Case, masker: Masker | None = None) -> Iterator[s
 
 
 def delete(store: Store, case: Case) -> None:
-    """Once it returns, nothing of these sessions is in the store's files."""
+    """Erases the sessions. Once it returns, nothing of them is in the store's files."""
     if case.user_ids:
         otel_spans.erase_strays_of(store.database, case.user_ids)
     erasure.erase(store.database, case.ids)

@@ -25,7 +25,7 @@ _MAX_JSON_IN_JSON = 8
 
 
 class Masker:
-    """One value gets one placeholder, in every session masked for the same store."""
+    """Masks texts and sessions. Within one store, one value always gets one placeholder."""
 
     def __init__(self, store: Store, patterns: Iterable[str] = ()) -> None:
         self._patterns = UserPatterns(patterns)

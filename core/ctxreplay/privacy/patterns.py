@@ -1,4 +1,4 @@
-"""The user's own patterns, under a limit on time and size."""
+"""Masking by the user's own regular expressions, under a limit on time and size."""
 
 import math
 import re
@@ -25,7 +25,7 @@ _CHARS_PER_MATCH = 20
 
 
 class UserPatterns:
-    """All share one allowance of time and matches, which grows only with the text searched."""
+    """Compiled patterns. They share an allowance of time and matches that grows with the text."""
 
     def __init__(self, sources: Iterable[str]) -> None:
         wanted = [source for source in dict.fromkeys(sources) if source.strip()]

@@ -1,4 +1,4 @@
-"""A value to mask, and what stands in for it."""
+"""The keyed placeholders that stand for masked values, and finding one by its value."""
 
 import hashlib
 import ipaddress
@@ -25,6 +25,8 @@ _NUMBERS = ("PHONE", "CARD")
 
 
 class Detection(NamedTuple):
+    """A stretch of text to mask."""
+
     start: int
     stop: int
     kind: str

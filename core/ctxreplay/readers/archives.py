@@ -1,4 +1,4 @@
-"""From a folder, an archive or a file to the files that it holds, one in memory at a time."""
+"""Unpacking folders, ZIPs and gzip files into their files, one in memory at a time."""
 
 import gzip
 import io
@@ -36,6 +36,8 @@ _OTHER_FILES = (
 
 
 class File(NamedTuple):
+    """A file's name and bytes, ready for a reader."""
+
     name: str
     content: bytes | InputError
     """Or why it cannot be had."""

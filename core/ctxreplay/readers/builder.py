@@ -17,7 +17,7 @@ _PAIRING_REACH = 2000
 
 @dataclass(frozen=True, slots=True)
 class RunningPrompt:
-    """Immutable, so that a reader can hold on to one and rewind to it."""
+    """The prompt that the next turn would be sent. Immutable, so a reader can rewind to one."""
 
     held: Spans = ()
     continues: int | None = None
@@ -61,8 +61,8 @@ class RunningPrompt:
 class SessionBuilder:
     """Builds one session.
 
-    A transcript is told through `say`, `compact` and `keep`, which keep the running
-    `context`. A log of whole requests uses `add_block` and `add_turn` directly.
+    A transcript is told through `say`, `compact` and `keep`, which keep the
+    `running` prompt. A log of whole requests uses `add_block` and `add_turn` directly.
     """
 
     def __init__(self, *, keeps_reasoning: bool = True) -> None:

@@ -1,4 +1,4 @@
-"""From calls that each record their whole request to conversations.
+"""Threading calls that each record their whole request into conversations.
 
 Every request repeats the history, so each is matched to the call that it continues, and only what
 is new becomes a block.
@@ -30,6 +30,8 @@ _MODEL_KINDS = (Kind.ASSISTANT, Kind.REASONING, Kind.TOOL_CALL, Kind.TOOL_RESULT
 
 @dataclass(slots=True)
 class Call:
+    """One recorded request with its reply."""
+
     prompt: list[Message]
     reply: Message
     conversation: str | None = None
@@ -43,6 +45,8 @@ class Call:
 
 @dataclass
 class CallThread:
+    """One conversation, as it is put together from calls."""
+
     id: str | None
     builder: SessionBuilder = field(default_factory=SessionBuilder)
     calls: list[int] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Bounds on what is read. They lie well above real logs, and keep a runaway file out of memory."""
+"""Size limits on input. They lie well above real logs, and keep a runaway file out of memory."""
 
 from ctxreplay.model import InputError
 

@@ -1,4 +1,4 @@
-"""A file on its way to a reader: decoded once, and parsed once if it is JSON."""
+"""The interface between a file and the readers."""
 
 import json
 import re
@@ -29,6 +29,8 @@ class JsonValue(NamedTuple):
 
 @dataclass
 class LogFile:
+    """A file on its way to a reader: decoded once, and parsed once if it is JSON."""
+
     name: str
     data: bytes
     notes: list[str] = field(default_factory=list)
@@ -154,6 +156,8 @@ def _after_space(text: str, at: int) -> int:
 
 @dataclass(frozen=True)
 class Reader:
+    """One log format: its name, how to recognise it and how to read it."""
+
     name: str
     matches: Callable[[LogFile], bool]
     """Judges by content, never by the file's name."""

@@ -1,4 +1,4 @@
-"""ctxreplay's own JSON Lines format, which can say everything that a Session holds.
+"""Reader and writer for ctxreplay's own JSON Lines format, which can hold any `Session`.
 
 A `session` line is followed by its `block` and `turn` lines, whose fields are those of the model.
 Without `turn` lines, each assistant message is a turn, so a log is easy to write from any program.

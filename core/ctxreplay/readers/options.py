@@ -1,4 +1,4 @@
-"""What the user can settle about a file, and what was understood without being told."""
+"""Import options, and what a reader understood of a file without being told."""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -28,7 +28,7 @@ _Tokens = Annotated[int, Field(gt=0, le=1_000_000_000)]
 
 
 class Side(StrEnum):
-    """Whose line it is. The first four are also the names of choices."""
+    """Whose line it is in a transcript. The first four are also the names of import options."""
 
     CUSTOMER = "customer"
     AGENT = "agent"
@@ -64,6 +64,8 @@ class ImportKeywords(TypedDict, total=False):
 
 
 class ImportOptions(BaseModel):
+    """What the user settles about a file, and supplies where the log lacks it."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     customer: _Names = ()

@@ -1,4 +1,4 @@
-"""The one step between reading and storing. Every way of importing passes through `amend`."""
+"""Adding what the user supplies to a session: a model, a window, a system prompt or tools."""
 
 from dataclasses import replace
 from itertools import takewhile

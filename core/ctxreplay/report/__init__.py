@@ -1,4 +1,4 @@
-"""One self-contained HTML file about a run. It opens offline, and asks for nothing."""
+"""The report: one self-contained HTML file about a run, which opens offline."""
 
 import json
 from collections.abc import Sequence
@@ -13,10 +13,9 @@ from ctxreplay.analysis.forgetting.fixes import Fix, smallest_fixes
 from ctxreplay.analysis.forgetting.trace import Trace
 from ctxreplay.analysis.labels import settings
 from ctxreplay.analysis.needs.facts import Fact
-from ctxreplay.charts.cache import cache_use
 from ctxreplay.charts.evictions import life_bars
 from ctxreplay.charts.placement import strip
-from ctxreplay.charts.timeline import timeline
+from ctxreplay.charts.timeline import cache_use, timeline
 from ctxreplay.model import spans
 from ctxreplay.policies.files import as_table, as_toml, policy_from
 from ctxreplay.privacy import Masker

@@ -1,4 +1,4 @@
-"""The check that every request passes first, Streamlit's own included."""
+"""Access control: the host, origin and token checks that every request passes first."""
 
 import hashlib
 import hmac
@@ -44,13 +44,13 @@ _FORM = Template(Path(__file__).with_name("sign_in.html").read_text(encoding="ut
 
 
 def middleware(settings: Settings) -> list[Middleware]:
-    return [Middleware(Guard, settings)]
+    return [Middleware(_Guard, settings)]
 
 
-class Guard:
+class _Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app, self._settings = app, settings
-        self._sign_in = SignIn(settings.token) if settings.token else None
+        self._sign_in = _SignIn(settings.token) if settings.token else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
@@ -108,7 +108,7 @@ def _is_page(connection: HTTPConnection) -> bool:
     return path.startswith("/") and "/" not in path[1:].rstrip("/")
 
 
-class SignIn:
+class _SignIn:
     def __init__(self, token: str) -> None:
         self._token = token.encode()
         self._signer = TimestampSigner(token, "ctxreplay", digest_method=hashlib.sha256)

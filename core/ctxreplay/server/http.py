@@ -1,4 +1,4 @@
-"""Reading a request's body under a limit on its size, as sent and unpacked, and on its time."""
+"""Reading request bodies under limits on size and time, and writing replies and refusals."""
 
 import io
 import zlib

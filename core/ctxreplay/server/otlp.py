@@ -1,4 +1,4 @@
-"""`POST /v1/traces`: OTLP over HTTP."""
+"""`POST /v1/traces`: receiving OpenTelemetry traces as OTLP over HTTP."""
 
 import json
 import re
@@ -44,6 +44,8 @@ _FIXED_BYTES = {1: 8, 5: 4}
 
 
 class TraceReceiver:
+    """Parses, masks and stores trace requests, a few at a time."""
+
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings = store, settings
         self._places = anyio.Semaphore(_BODIES_AT_ONCE)

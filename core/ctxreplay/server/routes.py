@@ -1,4 +1,4 @@
-"""`POST /api/v1/memory/export` and `/api/v1/memory/delete`."""
+"""The HTTP routes: traces, export, deletion, a session's size, and Plotly's script."""
 
 import logging
 from collections.abc import Awaitable, Callable, Iterator

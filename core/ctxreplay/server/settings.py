@@ -1,4 +1,4 @@
-"""How the server was started. `ctxreplay serve` hands this to the app through the environment."""
+"""The server's settings, which `ctxreplay serve` hands to the app through the environment."""
 
 import os
 from dataclasses import dataclass, field
@@ -13,6 +13,8 @@ _MIN_TOKEN_CHARS = 16
 
 @dataclass(frozen=True)
 class Settings:
+    """The access token, the allowed hosts and the masking of received traces."""
+
     token: str = field(default="", repr=False)
     hosts: frozenset[str] = frozenset()
     """The names that it answers to, besides loopback's."""

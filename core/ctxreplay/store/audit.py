@@ -1,4 +1,4 @@
-"""What was imported, viewed, exported and deleted.
+"""The audit log of what was imported, viewed, exported and deleted.
 
 It is a file of JSON lines beside the store, so that logging a view neither waits for the store
 nor changes it. It holds session ids, and no text, file name or end user's id.
@@ -25,6 +25,8 @@ _PERSONAL_ID = re.compile(r"@|\+\d{7}|\+\d[\d ().-]{9}")
 
 
 class AuditEntry(NamedTuple):
+    """One line of the audit log."""
+
     time: str
     action: str
     session: str
@@ -34,6 +36,8 @@ class AuditEntry(NamedTuple):
 
 @dataclass(frozen=True)
 class AuditLog:
+    """The audit file of one store. `via` says how the store was reached."""
+
     path: Path
     via: str
 

@@ -1,4 +1,4 @@
-"""Short connections to one file, so that the dashboard and the command line can share it."""
+"""Connections to the DuckDB file: locking, transactions, creation and migration."""
 
 import os
 import random
@@ -40,6 +40,8 @@ def default_path() -> Path:
 
 
 class Database:
+    """One DuckDB file. Connections are short, so the dashboard and commands can share it."""
+
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         expect("store", path, str | os.PathLike | None, "a path")
         self.path = Path(path or default_path()).expanduser().resolve()

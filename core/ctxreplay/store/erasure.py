@@ -1,4 +1,4 @@
-"""Removing sessions for good.
+"""Erasing sessions from the store's file for good, for `privacy.export_delete`.
 
 DELETE, CHECKPOINT and VACUUM all leave the text in a DuckDB file, so what stays is copied into a
 new one.

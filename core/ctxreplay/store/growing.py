@@ -1,4 +1,4 @@
-"""Sessions whose source is still being written.
+"""Storing sessions whose source is still being written.
 
 An ordinary import replaces a session only with one that goes on from it. Here the caller knows
 that it holds a later state of the same source, so the earlier part and the id may change too.
@@ -16,13 +16,15 @@ _FORMER_ID = "former-id"
 
 
 class StoredVersion(NamedTuple):
-    """A session as it was stored."""
+    """A session's id in the store, and the digest of its content when it was stored."""
 
     id: str
     digest: str
 
 
 class SessionSize(NamedTuple):
+    """How many turns and blocks a stored session has by now."""
+
     id: str
     turns: int
     blocks: int

@@ -20,6 +20,8 @@ Outcome = Literal["added", "replaced", "unchanged"]
 
 @dataclass(frozen=True)
 class Imported:
+    """What an import did with one session."""
+
     id: str
     """The id in the store, which has a suffix if another session had the log's id."""
     outcome: Outcome

@@ -1,4 +1,4 @@
-"""What lists show of a session."""
+"""What lists show of a session, and what they are filtered by."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -55,6 +55,8 @@ class Listing:
 
 @dataclass(frozen=True)
 class SessionFilter:
+    """Conditions on stored sessions. None lets any pass."""
+
     tag: str | None = None
     model: str | None = None
     source: str | None = None

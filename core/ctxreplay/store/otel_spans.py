@@ -1,4 +1,4 @@
-"""Spans that arrive a few at a time. They are kept, and their conversations rebuilt from them."""
+"""Storing spans that arrive a few at a time, and rebuilding their sessions."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""A session as rows, and back."""
+"""Converting a session to database rows, and back."""
 
 import hashlib
 from collections import defaultdict

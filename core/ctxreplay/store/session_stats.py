@@ -1,4 +1,4 @@
-"""Figures about each session as recorded, kept so that SQL can sum up the library."""
+"""The table of figures about each session, by which SQL sums up the library."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 from ctxreplay.store import rows
 from ctxreplay.store.database import Database
 
-# A fork's bill leaves out what its parent paid for, so its survey lapses with either.
+# A fork's bill leaves out what its parent paid for, so its figures lapse with either.
 _VERSIONS = """SELECT own.id AS session, concat(own.digest, parent.digest, $2) AS digest
     FROM sessions own LEFT JOIN sessions parent ON parent.id = own.parent
     WHERE own.id IN (SELECT unnest($1))"""
@@ -16,6 +16,8 @@ _CHOSEN = f"WITH chosen AS (FROM surveys SEMI JOIN ({_VERSIONS}) USING (session,
 
 @dataclass(frozen=True)
 class SessionStats:
+    """One session's cost, findings and sizes, as recorded."""
+
     session: str
     input_cost: float | None
     is_billed: bool
@@ -28,24 +30,26 @@ class SessionStats:
 
 @dataclass(frozen=True)
 class StatsTable:
+    """Reads and writes the figures that hold under one version of the prices and rules."""
+
     database: Database
     version: str
     """Of the prices and rules. Figures that were worked out under another count as missing."""
 
     def of(self, ids: Sequence[str]) -> dict[str, tuple[float | None, bool, list[str]]]:
-        """The cost, whether that was billed, and the findings of those that have been surveyed."""
+        """The cost, whether that was billed, and the findings of those that have figures."""
         query = f"{_CHOSEN} SELECT session, input_cost, is_billed, findings FROM chosen"
         return {row[0]: row[1:] for row in self._rows(query, ids)}
 
     def missing(self, ids: Sequence[str]) -> dict[str, str]:
-        """The version of each that has no survey, or only one of another version."""
+        """The version of each session whose figures are absent or stale."""
         query = f"FROM ({_VERSIONS}) ANTI JOIN surveys USING (session, digest) ORDER BY session"
         return dict(self._rows(query, ids))
 
     def keep(self, stats: Sequence[SessionStats], versions: Mapping[str, str]) -> None:
         """Leaves out those whose sessions have been replaced or deleted since `missing`."""
         with self.database.writing() as connection:
-            ids = [survey.session for survey in stats]
+            ids = [one.session for one in stats]
             connection.execute("DELETE FROM surveys WHERE session IN (SELECT unnest(?))", [ids])
             now = dict(connection.execute(_VERSIONS, [ids, self.version]).fetchall())
             current = (one for one in stats if now.get(one.session) == versions[one.session])

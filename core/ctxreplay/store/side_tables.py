@@ -1,4 +1,4 @@
-"""What is kept beside the immutable sessions: saved policies, marks and models' answers."""
+"""The tables beside the immutable sessions: policies, marks, models' answers and settings."""
 
 import secrets
 from collections.abc import Mapping, Sequence
@@ -10,6 +10,8 @@ from ctxreplay.store.database import Database
 
 @dataclass(frozen=True)
 class SavedPolicies:
+    """Policies that users have saved, as TOML by name."""
+
     database: Database
 
     def all(self) -> dict[str, str]:
@@ -49,7 +51,7 @@ class Marks:
 
 @dataclass(frozen=True)
 class ModelResults:
-    """By a hash of the request, under the session whose text it was: they are deleted together."""
+    """Cached model answers, by request hash. They are deleted with their session."""
 
     database: Database
 
@@ -69,6 +71,8 @@ class ModelResults:
 
 @dataclass(frozen=True)
 class StoreSettings:
+    """Named values for the whole store, such as the retention period and the masking key."""
+
     database: Database
 
     def get(self, name: str) -> str:

@@ -1,4 +1,4 @@
-"""Importing, listing and loading sessions."""
+"""The store's interface."""
 
 import os
 from collections import defaultdict
@@ -21,6 +21,8 @@ _LOADED_AT_ONCE = 50
 
 
 class Store:
+    """A library of sessions in one DuckDB file: importing, listing and loading them."""
+
     def __init__(self, path: str | os.PathLike[str] | None = None, via: str = "") -> None:
         """`via` tells the audit log how the store was reached."""
         self.database = Database(path)

@@ -1,4 +1,4 @@
-"""The strategies, one to a file. A new one is listed here, and nowhere else."""
+"""The strategies, one to a file. Each is listed here, and has a preset of its name."""
 
 from ctxreplay.engine.strategy import Strategy
 from ctxreplay.strategies.clear_tool_results import ClearToolResults

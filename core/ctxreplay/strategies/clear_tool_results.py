@@ -1,3 +1,5 @@
+"""The `clear-tool-results` strategy."""
+
 from collections.abc import Iterator
 from typing import Literal
 

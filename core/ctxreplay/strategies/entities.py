@@ -1,3 +1,5 @@
+"""The `entities` strategy: a profile of the user."""
+
 from collections.abc import Iterator
 from typing import Annotated, Literal
 

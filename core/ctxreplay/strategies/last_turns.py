@@ -1,3 +1,5 @@
+"""The `last-turns` strategy."""
+
 from collections.abc import Iterator
 from typing import Literal
 

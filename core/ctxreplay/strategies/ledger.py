@@ -1,3 +1,5 @@
+"""The `ledger` strategy: a list of the exact values that were trimmed."""
+
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple

@@ -1,3 +1,5 @@
+"""The `lru` strategy."""
+
 from collections.abc import Iterator
 from typing import Literal
 

@@ -1,3 +1,5 @@
+"""The `priority` strategy and its scores."""
+
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Annotated, Literal

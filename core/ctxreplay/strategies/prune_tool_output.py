@@ -1,3 +1,5 @@
+"""The `prune-tool-output` strategy."""
+
 import json
 from collections.abc import Callable, Iterator
 from itertools import islice

@@ -1,3 +1,5 @@
+"""The `recall` strategy: retrieval from the history that has left the prompt."""
+
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,6 +30,8 @@ _Hit = tuple[str | None, Block, int, float, float]
 
 
 class Match(NamedTuple):
+    """An earlier block that matches the request, and what recall did with it."""
+
     block: Block
     at: int
     session: str | None
@@ -46,6 +50,8 @@ class Match(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Shortlist(Note):
+    """The matches that recall weighed at one turn."""
+
     candidates: tuple[Match, ...]
     """In their final order."""
 

@@ -1,3 +1,5 @@
+"""The `relevance` strategy."""
+
 from collections.abc import Iterator
 from typing import Annotated, Literal
 

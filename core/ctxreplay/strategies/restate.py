@@ -1,3 +1,5 @@
+"""The `restate` strategy."""
+
 from collections.abc import Iterator
 from typing import Literal
 

@@ -1,3 +1,5 @@
+"""The `select-tools` strategy."""
+
 import json
 from collections.abc import Iterator
 from typing import Literal

@@ -1,3 +1,5 @@
+"""The `selective-retention` strategy."""
+
 from collections.abc import Iterator
 from itertools import chain, repeat
 from typing import Literal

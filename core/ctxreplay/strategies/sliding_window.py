@@ -1,3 +1,5 @@
+"""The `sliding-window` strategy."""
+
 from collections.abc import Iterator
 from typing import Literal
 

@@ -1,3 +1,5 @@
+"""The `summary` strategy, and the notes on its rounds."""
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
@@ -189,10 +191,8 @@ class Summary(Adding):
         written = written._replace(text=first_words(written.text, space, context.count))
         tokens = message_tokens(context, _HEADING + written.text)
         covers = tuple(piece.at for piece in pieces)
-        depth, is_scheduled = (
-            context.delta.depth,
-            self.when == "turns" and self._is_due(context, last),
-        )
+        is_scheduled = self.when == "turns" and self._is_due(context, last)
+        depth = context.delta.depth
         return Round(covers, earlier, written, tokens, taken - tokens, depth, is_scheduled)
 
     def _stall(self, context: Context, note: Stalled) -> Iterator[Stalled]:

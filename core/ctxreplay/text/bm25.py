@@ -1,4 +1,4 @@
-"""BM25 over blocks. The statistics come only from the blocks that are asked about."""
+"""BM25 search over blocks. The statistics come only from the blocks that are asked about."""
 
 import threading
 from array import array
@@ -15,7 +15,7 @@ _K1, _B = 1.2, 0.75
 
 
 class TermIndex:
-    """Grows with its blocks, as far as it is asked to."""
+    """An inverted index of blocks' words, built as far as it is asked to be."""
 
     def __init__(self, blocks: Sequence[Block], words: Callable[[str], list[str]]) -> None:
         self._blocks, self._words = blocks, words

@@ -1,4 +1,4 @@
-"""The exact values and the content words of a text."""
+"""Finding literals in text: the exact values, such as ids, long numbers and paths."""
 
 import re
 import sys

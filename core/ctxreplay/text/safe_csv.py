@@ -1,4 +1,4 @@
-"""CSV that a spreadsheet cannot be made to run."""
+"""Writing CSV whose cells a spreadsheet will not run as formulas."""
 
 import csv
 import io

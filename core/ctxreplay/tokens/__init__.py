@@ -1,1 +1,1 @@
-"""Counting tokens, fitting the counts to the bill, and facts about models."""
+"""Counting tokens, fitting the counts to the bill, and models' windows and prices."""

@@ -28,7 +28,7 @@ class Basis(StrEnum):
 
 @dataclass(frozen=True)
 class Calibration:
-    """billed = overhead + scale × counted. The overhead is the unlogged band."""
+    """The fit billed = overhead + scale × counted. The overhead is the unlogged band."""
 
     overhead: int = 0
     scale: float = 1.0

@@ -1,4 +1,4 @@
-"""What a block costs in a prompt: its text and the framing that the provider puts around it.
+"""Counting a block's tokens: its text and the framing that the provider puts around it.
 
 The framing of a message is charged to its first block, so that a prompt is the sum of its blocks
 and one figure for the request.
@@ -23,12 +23,16 @@ _HIDDEN_IN_CLAUDE_RESULTS = 70
 
 
 class BlockTokens(NamedTuple):
+    """A block's tokens: its own, and those of the markup around it."""
+
     content: int
     framing: int
 
 
 @dataclass(frozen=True)
 class TokenCounter:
+    """Counts messages, tool schemas and attachments by one model's rules."""
+
     model: ModelFacts
     tokenizer: Tokenizer
 

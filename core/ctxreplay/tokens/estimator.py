@@ -1,4 +1,4 @@
-"""Token counts without a vocabulary.
+"""Estimating token counts without a vocabulary.
 
 Text is cut into pieces much as o200k_base cuts it before looking them up. Each piece costs one
 token and the weights of its features, which `benchmarks/fit_estimator.py` fits.

@@ -1,4 +1,4 @@
-"""Estimates for images and other attachments, from second-hand copies of the providers' rules."""
+"""Token estimates for images and attachments, from second-hand copies of providers' rules."""
 
 import re
 from math import ceil, floor, sqrt

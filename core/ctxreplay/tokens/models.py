@@ -1,4 +1,4 @@
-"""What is known about a model from its name."""
+"""Looking up a model's family, vocabulary and context window by its name."""
 
 import re
 from dataclasses import dataclass
@@ -24,6 +24,8 @@ _WRAPPING = re.compile(
 
 @dataclass(frozen=True)
 class ModelFacts:
+    """What is known about a model from its name."""
+
     name: str
     """The model's id without a gateway's prefix; empty when the log names none."""
     family: Family

@@ -1,4 +1,7 @@
-"""What a model charges, from genai-prices, and how its prompt cache behaves."""
+"""Prices of input, output, cache reads and cache writes, and each model's cache rules.
+
+They come from genai-prices, `caching.toml` and the user's own file. `analysis.cost` applies them.
+"""
 
 import hashlib
 import os
@@ -44,7 +47,7 @@ class _File(BaseModel):
 
 
 class Rates(NamedTuple):
-    """Dollars a token."""
+    """Dollars a token for one call, and the price of a prompt at those rates."""
 
     input: float
     cache_read: float
@@ -61,6 +64,8 @@ TYPICAL = Rates(input=1, cache_read=0.1, cache_write=1, output=4)
 
 
 class Tariff:
+    """One model's prices and cache rules on one day."""
+
     def __init__(self, listed: dict[str, Any], settings: dict[str, Any]) -> None:
         self.min_cached_tokens: int = settings["min_cached_tokens"]
         self.cache_step_tokens: int = settings["cache_step_tokens"]
@@ -98,14 +103,11 @@ def price_version() -> str:
 
 
 def _own_file() -> _Stamped | None:
-    name = os.environ.get("CTXREPLAY_PRICES")
+    if not (name := os.environ.get("CTXREPLAY_PRICES")):
+        return None
     with suppress(OSError):
-        return (
-            (Path(name), (status := Path(name).stat()).st_mtime_ns, status.st_size)
-            if name
-            else None
-        )
-    return Path(str(name)), 0, 0
+        return Path(name), (status := Path(name).stat()).st_mtime_ns, status.st_size
+    return Path(name), 0, 0  # reading it will name the fault
 
 
 @lru_cache(maxsize=8)

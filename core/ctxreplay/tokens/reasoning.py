@@ -1,4 +1,4 @@
-"""The size of reasoning that a log hides or abridges, from what was billed for writing it."""
+"""Sizing reasoning that a log hides or abridges, from what was billed for writing it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The size of every block and recorded prompt of a session."""
+"""Counting a whole session, and calibrating the counts against its bill."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
@@ -20,7 +20,7 @@ _EXACT_WITHIN = (5, 0.03)
 
 @dataclass
 class Sizes:
-    """Grows with its session, so that a live conversation counts only what is new."""
+    """The tokens of each block and recorded prompt. It grows with a live session."""
 
     counter: TokenCounter
     calibration: Calibration = field(default_factory=Calibration)

@@ -33,6 +33,8 @@ _downloads: dict[str, threading.Thread] = {}
 
 @dataclass(frozen=True)
 class Tokenizer:
+    """A named function that counts the tokens of a text."""
+
     name: str
     count: Callable[[str], int]
 

@@ -1,6 +1,6 @@
-"""Tool definitions as OpenAI's models are shown them: TypeScript types in a namespace.
+"""Rendering tool schemas as OpenAI's models are shown them, for `counter` to count.
 
-OpenAI does not publish this rendering. It is inferred from the billed size of real requests.
+They become TypeScript types. OpenAI does not publish this; it is inferred from real bills.
 """
 
 import json

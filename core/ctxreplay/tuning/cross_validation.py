@@ -1,4 +1,4 @@
-"""Choosing a policy on some sessions, and finding out how that choice does on the others."""
+"""Cross-validation: choosing a policy on some sessions, and scoring it on the others."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -44,7 +44,7 @@ def costs(scores: ScoreTable) -> ScoreTable:
 
 
 def share(part: ScoreTable, whole: ScoreTable) -> ScoreTable:
-    """Of nothing, all."""
+    """part / whole, and 1 where the whole is 0."""
     return np.where(whole > 0, part / np.maximum(whole, 1e-300), 1.0)
 
 

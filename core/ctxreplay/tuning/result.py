@@ -1,4 +1,4 @@
-"""What a search found, and what may honestly be said of it."""
+"""The result of a search: its recommendation, evidence and caveats, and its export."""
 
 import io
 from collections.abc import Sequence
@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from ctxreplay.analysis.needs.detect import ENOUGH
 from ctxreplay.engine.policy import Policy
-from ctxreplay.privacy import safe_csv
 from ctxreplay.text.phrases import counted, dollars
+from ctxreplay.text.safe_csv import safe_csv
 from ctxreplay.tuning import cross_validation
 from ctxreplay.tuning.cross_validation import BASELINE, HeldOut
 from ctxreplay.tuning.scoring import Metric, ScoreTable
@@ -49,12 +49,16 @@ class Candidate:
 
 
 class HurtSession(NamedTuple):
+    """A session in which a policy leaves needs unmet."""
+
     session: str
     unmet: int
     needs: int
 
 
 class Tuning:
+    """What `tune` returns: every candidate's results, and which one to use."""
+
     def __init__(
         self,
         sessions: list[str],
@@ -68,10 +72,8 @@ class Tuning:
         self.sessions, self.scores, self.min_needs_met = sessions, scores, min_needs_met
         self.is_priced = cross_validation.is_priced(scores)
         self._costs, sums = cross_validation.costs(scores), scores.sum(axis=0)
-        cost, allowed = (
-            self._costs.sum(axis=0),
-            cross_validation.within_limits(scores, min_needs_met),
-        )
+        cost = self._costs.sum(axis=0)
+        allowed = cross_validation.within_limits(scores, min_needs_met)
         met, verbatim, reuse = (
             cross_validation.share(sums[:, part], sums[:, whole]).tolist()
             for part, whole in (

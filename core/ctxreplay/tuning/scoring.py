@@ -1,4 +1,4 @@
-"""A search's raw figures: an array by session, by policy and by `Metric`."""
+"""Scoring one session under many policies, as an array by policy and `Metric`."""
 
 import math
 from collections.abc import Hashable, Sequence
@@ -23,6 +23,8 @@ _UNTOUCHED: Hashable = (frozenset(), ())
 
 
 class Metric(IntEnum):
+    """The columns of a score table."""
+
     DOLLARS = 0
     """NaN without a known price."""
     WEIGHTED_TOKENS = 1
@@ -93,10 +95,8 @@ class _Scorer:
         return self._rows[outcome]
 
     def _figures(self, replay: Replay) -> list[float]:
-        cost, needs = (
-            Cost(replay),
-            find_needs(replay, self._options.must_keep, self._options.window),
-        )
+        cost = Cost(replay)
+        needs = find_needs(replay, self._options.must_keep, self._options.window)
         return [
             np.nan if cost.dollars is None else cost.dollars,
             cost.weighted_tokens,

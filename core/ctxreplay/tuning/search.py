@@ -1,4 +1,4 @@
-"""`ctxreplay.tune`."""
+"""`tune`: the search over policies and rooms."""
 
 from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
 from contextlib import closing

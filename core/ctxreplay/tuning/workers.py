@@ -1,4 +1,4 @@
-"""Streaming sessions through workers: a few are in flight at a time, however many there are."""
+"""Scoring sessions in parallel. A few are in flight at a time, however many there are."""
 
 import hashlib
 from collections import deque
@@ -24,6 +24,8 @@ _CONNECT_SECONDS = 10
 
 @dataclass(frozen=True)
 class Workers:
+    """Where sessions are scored: in this process, in local ones or on a Dask cluster."""
+
     processes: int | None = None
     """By default one a core. With 1, the work is done in this process."""
     scheduler: str | None = None

@@ -1,4 +1,4 @@
-"""What eats the window: a prompt's tokens by section, then by tool, then by file or command."""
+"""The Budget screen's figures: tokens by section, tool and file, and allocation against use."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +15,8 @@ UNLOGGED, FRAMING = "unlogged", "request framing"
 
 @dataclass
 class BreakdownNode:
+    """A part of a prompt with its tokens, and the parts that it is made of."""
+
     name: str
     band: str
     """The section, or the band outside the sections, that gives it its colour."""

@@ -1,4 +1,4 @@
-"""An account of one of the log's own compactions: what it kept, and what was missed afterwards."""
+"""The report on one of the log's own compactions: what it kept, and what was missed later."""
 
 import re
 from collections.abc import Sequence
@@ -24,12 +24,14 @@ _REPLIES = (Kind.ASSISTANT, Kind.TOOL_CALL)
 
 
 class Instruction(NamedTuple):
+    """A user's message that left, and whether the summary quotes it."""
+
     at: int
     is_quoted: bool
 
 
 class Reappearance(NamedTuple):
-    """A lost value turned up again."""
+    """The turn at which a lost value turned up again."""
 
     is_used: bool
     """By a reply. Otherwise it was only fetched."""
@@ -38,6 +40,8 @@ class Reappearance(NamedTuple):
 
 @dataclass(frozen=True)
 class Loss:
+    """Values of one block that the compaction did not keep."""
+
     at: int
     """The block that held the values."""
     values: list[str]
@@ -54,6 +58,8 @@ class Loss:
 
 @dataclass(frozen=True)
 class CompactionReport:
+    """One compaction's sizes, summary and losses."""
+
     turn: int
     tokens_before: int
     tokens_after: int

@@ -1,4 +1,4 @@
-"""One turn's prompts under several policies, block by block."""
+"""The Compare screen's figures: one turn's prompts under several policies, block by block."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from ctxreplay.text.phrases import more_or_less
 
 @dataclass(frozen=True)
 class AlignedBlock:
+    """One row of the comparison."""
+
     pieces: list[Piece | None]
     """What each policy's prompt holds of one block, or of one strategy's additions."""
 

@@ -1,4 +1,4 @@
-"""What age does to scores, and to the chance of still being in the prompt."""
+"""The Decay screen's figures: scores and survival by age."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -25,6 +25,8 @@ USUAL_DECAYS = {f"{rate} an hour": decay_at(rate) for rate in (0.02, 0.05, 0.1)}
 
 @dataclass(frozen=True)
 class ScoreLine:
+    """One block's score at each age."""
+
     name: str
     turns: list[int]
     ages: list[float]

@@ -1,4 +1,4 @@
-"""Each block's life across the turns."""
+"""The Evictions screen's figures: each block's life across the turns."""
 
 from collections import Counter
 from dataclasses import dataclass

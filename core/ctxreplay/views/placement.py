@@ -1,4 +1,4 @@
-"""Published measurements of how position affects recall.
+"""The Placement screen's figures: where blocks sit, against lost-in-the-middle curves.
 
 Liu et al., 2023, "Lost in the Middle" (arXiv 2307.03172): accuracy in answering a question from 20
 documents, by the place of the one that holds the answer. These are 2023 models on short prompts:
@@ -26,6 +26,8 @@ _MOST_USED = 8
 
 @dataclass(frozen=True)
 class Curve:
+    """One model's published accuracy by the depth of the answer in its prompt."""
+
     model: str
     accuracy: tuple[float, ...]
     """In percent, at each of `DEPTHS`."""
@@ -63,6 +65,8 @@ CURVES = {
 
 @dataclass(frozen=True)
 class PlacedBlock:
+    """A piece with where it starts and ends, as shares of the prompt."""
+
     piece: Piece
     start: float
     end: float
@@ -76,6 +80,8 @@ class PlacedBlock:
 
 @dataclass(frozen=True)
 class Placement:
+    """One turn's blocks laid out under a curve."""
+
     turn: int
     tokens: int
     unlogged_end: float

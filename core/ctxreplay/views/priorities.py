@@ -1,4 +1,4 @@
-"""The ranking that a policy acts on, at one turn."""
+"""The Priorities screen's figures: the ranking that a policy acts on, at one turn."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from ctxreplay.text.phrases import counted
 
 @dataclass(frozen=True)
 class RankedUnit:
-    """A unit, by its best block."""
+    """A unit with the score of its best block."""
 
     piece: Piece
     name: str
@@ -25,6 +25,8 @@ class RankedUnit:
 
 @dataclass(frozen=True)
 class Ranking:
+    """The units of one prompt under one strategy: gone, waiting to go, or protected."""
+
     strategy: Strategy
     turn: int
     gone: list[RankedUnit]

@@ -1,4 +1,4 @@
-"""A replay as a whole, and what changed at one turn."""
+"""The Prompt screen's figures: a replay's landmarks, and what changed at one turn."""
 
 from dataclasses import dataclass
 
@@ -59,6 +59,8 @@ def budget_warning(replay: Replay) -> str | None:
 
 @dataclass(frozen=True)
 class Changes:
+    """What arrived and what was edited at one turn."""
+
     arrived: list[Piece]
     edits: list[Event]
     tokens: int

@@ -1,4 +1,4 @@
-"""One message, in the shape of whichever framework was traced."""
+"""Reading one message in the shape of LangChain, Vercel, Bedrock or OpenTelemetry."""
 
 from typing import Any
 
@@ -61,7 +61,7 @@ def read_any(value: object, source: str) -> Message | None:
 
 
 def _common(part: object) -> Any:
-    """A part of OpenTelemetry, Vercel, LangChain or Bedrock, as `shapes` knows it."""
+    """A part of OpenTelemetry, Vercel, LangChain or Bedrock, as `parts` knows it."""
     if not isinstance(part, dict):
         return part
     type = part.get("type")

@@ -1,4 +1,4 @@
-"""Gemini's contents, parts and tools. Its clients mix camelCase and snake_case."""
+"""Gemini's API: reading contents, parts and tools, in camelCase or snake_case."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What readers hand to the builder: messages and replies, free of any format."""
+"""The neutral message that every wire format is read into."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -34,6 +34,8 @@ class Part(NamedTuple):
 
 @dataclass(slots=True)
 class Message:
+    """A role with its parts, and for a reply the call that wrote it."""
+
     role: str
     parts: list[Part] = field(default_factory=list)
     time: datetime | None = None

@@ -1,4 +1,4 @@
-"""Blocks as an OpenAI Chat Completions request."""
+"""OpenAI's Chat Completions API: reading, checking and writing request bodies."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -52,7 +52,7 @@ def sendable(request: dict[str, Any], model: str | None) -> dict[str, Any]:
 
 
 def openai_request(blocks: Sequence[Block], parts: Mapping[str, Object] = {}) -> dict[str, Any]:
-    """Reasoning is left out, as the API has no place for it.
+    """Blocks as `messages` and `tools`. Reasoning is left out: the API has no place for it.
 
     `parts` has the attachments that go back exactly as they came, by block id.
     """
@@ -118,7 +118,7 @@ def _tool(block: Block) -> Object:
 
 
 def checked_body(request: object) -> Object:
-    """Readers pass over what they cannot read, which here would be lost without a word."""
+    """A caller's request as plain JSON. Raises `InputError` for what a reader would skip."""
     if not isinstance(request, Mapping):
         raise InputError(f'it must be an object with "messages", not {type(request).__name__}')
     fields = ("model", "messages", "system", "tools", "functions", "tool_choice", "response_format")

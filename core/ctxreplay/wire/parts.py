@@ -1,4 +1,4 @@
-"""Messages, their parts and tool definitions, in the shapes that formats share."""
+"""Reading the messages, content parts, attachments and tool definitions that APIs share."""
 
 import base64
 import binascii

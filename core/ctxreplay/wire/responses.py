@@ -1,4 +1,4 @@
-"""The items of the OpenAI Responses API, which Codex and many traces also hold."""
+"""OpenAI's Responses API: reading its items, which Codex and many traces also hold."""
 
 from collections.abc import Iterable
 
@@ -69,7 +69,7 @@ def read_items(value: object, place: str, notes: list[str]) -> list[Message]:
 
 
 def joined(items: Iterable[Message]) -> list[Message]:
-    """Lists do not mark where a call ends, so an unbroken run of the model's items is one reply."""
+    """Joins each unbroken run of the model's items into one reply."""
     messages: list[Message] = []
     for item in items:
         if messages and messages[-1].role == item.role == "assistant":

@@ -1,4 +1,4 @@
-"""Billed usage. Whether cached tokens are inside the figure depends on the shape, not the model."""
+"""Reading billed usage. Whether the figure includes cached tokens depends on its shape."""
 
 from pydantic.alias_generators import to_snake
 

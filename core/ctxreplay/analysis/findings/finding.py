@@ -1,4 +1,4 @@
-"""What a check looks at, and what it reports."""
+"""The input and the output of a check."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
@@ -15,6 +15,8 @@ from ctxreplay.engine.replay import Replay
 
 
 class Severity(IntEnum):
+    """How bad a finding is. The higher, the worse."""
+
     WASTE = 1
     RISK = 2
     FAULT = 3
@@ -22,7 +24,7 @@ class Severity(IntEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    """All the cases of one kind in a session."""
+    """All the cases of one kind of fault, risk or waste in a session."""
 
     code: str
     severity: Severity
@@ -40,6 +42,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Evidence:
+    """A replay with its needs and cost: all that a check looks at."""
+
     replay: Replay
     needs: Needs
     cost: Cost

@@ -21,7 +21,7 @@ _LOOP_ROUNDS, _LOOP_TURNS = 3, 4
 
 
 def summaries(seen: Evidence) -> Iterator[Finding]:
-    """A loss counts if the user stated the value, or if a later reply needed it."""
+    """Values that a summary invented, or lost although the user stated or a reply needed them."""
     replay = seen.replay
     audits = [(turn, audit_round(replay, turn, round)) for turn, round in replay.notes(Round)]
     for turn in range(1, len(replay.session.turns) + 1) if replay.policy.follows_log else ():

@@ -17,7 +17,7 @@ _MISSED_SHARE = 0.05
 
 
 def duplicates(seen: Evidence) -> Iterator[Finding]:
-    """Copies count only while another is in the same prompt."""
+    """Text that is sent while a copy of it is in the same prompt."""
     replay = seen.replay
     counts: dict[tuple[int, str], int] = {}
     spare: dict[int, int] = {}
@@ -98,7 +98,7 @@ def unused_tools(seen: Evidence) -> Iterator[Finding]:
 
 
 def cache_breaks(seen: Evidence) -> Iterator[Finding]:
-    """One or two breaks are the price of any trimming. Expiry is nobody's doing."""
+    """Edits that keep breaking the cache. One or two are the price of any trimming."""
     breaks = [one for one in seen.cost.breaks if one.is_edit]
     missed = sum(one.missed for one in breaks)
     if len(breaks) > 2 and missed >= _MISSED_SHARE * int(seen.replay.tokens.sum()):

@@ -1,4 +1,4 @@
-"""A session as the people in it saw it: numbered messages, without the tools."""
+"""A session as a chat: numbered messages, without the tools."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ from ctxreplay.model import Kind, Session, spans
 
 @dataclass(frozen=True)
 class ChatMessage:
+    """What the user or the agent said in one message."""
+
     number: int
     at: int
     """The position of its first block."""
@@ -18,6 +20,8 @@ class ChatMessage:
 
 
 class Chat:
+    """A session's spoken messages, and names for its blocks that support staff can follow."""
+
     def __init__(self, session: Session) -> None:
         self._blocks = session.blocks
         self._turn_of = {at: t.number for t in session.turns for at in spans.positions(t.reply)}

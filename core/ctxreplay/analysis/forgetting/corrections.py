@@ -1,4 +1,4 @@
-"""Values that the user gave and later replaced."""
+"""Finding values that the user gave and later corrected."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -27,6 +27,8 @@ _LABEL = re.compile(
 
 
 class Correction(NamedTuple):
+    """An old value and the new one, each with the position of its block."""
+
     old: str
     old_at: int
     new: str

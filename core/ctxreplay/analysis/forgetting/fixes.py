@@ -1,4 +1,4 @@
-"""The smallest changes that keep a lost fact. Each is confirmed by a replay."""
+"""Finding the smallest policy changes that keep a lost fact. A replay confirms each."""
 
 import math
 from collections.abc import Iterator
@@ -22,6 +22,8 @@ _PRECISION = 0.02
 
 @dataclass(frozen=True)
 class Fix:
+    """A change of policy that keeps the fact, with what it costs and displaces."""
+
     change: str
     policy: Policy
     cost_change: float

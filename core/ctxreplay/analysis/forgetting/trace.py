@@ -1,4 +1,4 @@
-"""What became of a fact."""
+"""Deciding the verdict on a fact: whether a turn's prompt held it, and if not, why."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -30,6 +30,8 @@ _CERTAINTY = {
 
 
 class Verdict(StrEnum):
+    """What had become of a fact by a turn."""
+
     PRESENT = "present"
     PRESENT_IN_SUMMARY = "present_in_summary"
     SUPERSEDED = "superseded"
@@ -45,6 +47,8 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Trace:
+    """A verdict with its evidence, in words and as positions."""
+
     fact: str
     turn: int
     origin: Origin
@@ -71,6 +75,7 @@ class Trace:
 
 
 def trace(replay: Replay, fact: Fact, turn: int) -> Trace:
+    """Decides the verdict on a fact at one turn."""
     found = _Tracer(replay, fact, turn).judge()
     lines = [
         f"Conversation {replay.session.id}, turn {turn}: did the bot have “{fact.words}”?",
@@ -84,10 +89,8 @@ class _Tracer:
     def __init__(self, replay: Replay, fact: Fact, turn: int) -> None:
         self.replay, self.fact, self.turn = replay, fact, turn
         self.prompt, self.blocks = replay.prompt(turn), replay.session.blocks
-        self.chat, self.seen = (
-            chat_of(replay.session),
-            list(spans.positions(replay.delta(turn).seen)),
-        )
+        self.chat = chat_of(replay.session)
+        self.seen = list(spans.positions(replay.delta(turn).seen))
         self.everywhere, seen = fact.holders(self.blocks), set(self.seen)
         self.holders = [at for at in self.everywhere if at in seen]
         self.source = fact.at if fact.at in seen else next(iter(self.holders), None)

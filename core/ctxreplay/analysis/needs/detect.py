@@ -1,4 +1,4 @@
-"""Needs: the exact values that a reply used and that came from the user or a tool, in hindsight."""
+"""Detecting needs: exact values that a reply used and that came from the user or a tool."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,6 +25,8 @@ _AS_RECORDED = Policy(baseline="as-recorded")
 
 
 class Need(NamedTuple):
+    """Something earlier that a turn depended on, and whether its prompt held it."""
+
     turn: int
     value: str
     source: int
@@ -37,6 +39,8 @@ class Need(NamedTuple):
 
 @dataclass(frozen=True)
 class Needs:
+    """All the needs of a replay, with their totals."""
+
     all: list[Need]
     cut: list[Need]
     """Values of the newest unit that a reply used, and that the policy had cut out of it."""
@@ -76,7 +80,7 @@ class _Wanted:
 
 
 def find_needs(replay: Replay, must_keep: Sequence[str] = (), window: int | None = None) -> Needs:
-    """A turn that does not fit would have been refused, so it meets none."""
+    """Each turn's needs, and whether its prompt met them. One that does not fit meets none."""
     wanted, refused = _find_wanted(replay), _refused(replay)
     if window:
         refused.update((replay.tokens > window).nonzero()[0] + 1)
@@ -100,7 +104,7 @@ def _is_shortened(replay: Replay, turn: int) -> bool:
 
 
 def _refused(replay: Replay) -> set[int]:
-    """The log's own prompts were sent, whatever a price list says of the window."""
+    """The turns that did not fit. The log's own were sent, whatever a price list says."""
     was_sent = replay.policy.follows_log and not replay.limit.is_from_policy
     return set() if was_sent else set(replay.overflows)
 
@@ -154,13 +158,13 @@ def _find_wanted(replay: Replay) -> _Wanted:
 
 
 def _first_seen(holders: Sequence[int], delta: TurnDelta) -> int | None:
-    """Other agents and other branches have histories of their own."""
+    """The first of these blocks that is in this turn's own history."""
     past = takewhile(lambda at: at < delta.horizon, holders)
     return next((at for at in past if spans.holds(delta.seen, at)), None)
 
 
 def _marked(replay: Replay, words: str, refused: set[int]) -> Need | None:
-    """It is met only if it is in every prompt from its first appearance on."""
+    """The need for a must-keep fact: met if every prompt holds it from its first appearance."""
     fact = Fact.typed(words)
     if not (holders := fact.holders(replay.session.blocks)):
         return None

@@ -28,6 +28,8 @@ _compile: Callable[[str, int], re.Pattern[str]] = re._compiler.compile  # type: 
 
 @dataclass(frozen=True)
 class Fact:
+    """Words to look for, typed by the user or taken from a message."""
+
     words: str
     parts: tuple[str, ...]
     """What a text must hold to hold the fact."""

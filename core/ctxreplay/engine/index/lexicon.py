@@ -1,4 +1,4 @@
-"""What each block says. Worked out once, when first asked for."""
+"""Each block's literals and words, and which later messages use them. Worked out on demand."""
 
 import math
 import threading
@@ -25,6 +25,8 @@ many of its latest, which bounds the work."""
 
 
 class Lexicon:
+    """The text features of a session's blocks, which scores and searches share."""
+
     def __init__(self, blocks: Sequence[Block]) -> None:
         self.literals_in = caching_literals()
         self.words_in = words_in = caching_words()
@@ -76,7 +78,7 @@ class _ByBlock(dict[int, _Found]):
 
 
 class Uses:
-    """A list of uses in time order, and a tally of it that moves to whichever turn asks."""
+    """Counts how often each block's literals recur in later messages, up to any turn."""
 
     def __init__(self, blocks: Sequence[Block], literals: Callable[[int], Sequence[str]]) -> None:
         self._blocks, self._literals = blocks, literals

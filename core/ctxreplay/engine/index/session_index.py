@@ -1,4 +1,4 @@
-"""Each block as a piece with a size and a section, and the units in which blocks leave."""
+"""The session index: blocks with their sizes, sections and units, and each turn's changes."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Sequence
@@ -31,56 +31,14 @@ _HEAD = {Kind.SYSTEM: 3 * START, Kind.TOOL_DEFINITION: 2 * START}
 _SHARED = 16
 
 
-class Units:
-    def __init__(self, blocks: Sequence[Block], sizes: Sizes, retrievers: Sequence[str]) -> None:
-        self.blocks, self.sizes, self._retrievers = blocks, sizes, retrievers
-        self.pieces: list[Piece] = []
-        self.unit: list[int] = []
-        """For each block, the position of its unit's first block."""
-        self.members: dict[int, list[int]] = {}
-        self._last_reply: int | None = None
-
-    def take_new_blocks(self) -> None:
-        blocks, units, size = self.blocks, self.unit, self.sizes.block
-        result, user, history = Kind.TOOL_RESULT, Kind.USER, Section.HISTORY
-        for at in range(len(self.pieces), len(blocks)):
-            block = blocks[at]
-            if (anchor := block.call if block.rewrites is None else block.rewrites) is not None:
-                unit = units[anchor]
-            elif block.kind is result and self._last_reply is not None:
-                unit = self._last_reply
-            elif (
-                at
-                and blocks[at - 1].message == block.message
-                and _shares_unit(blocks[at - 1], block)
-            ):
-                unit = units[at - 1]
-            else:
-                unit = at
-            if block.role == "assistant":
-                self._last_reply = unit
-            elif block.kind is user and block.rewrites is None:
-                self._last_reply = None
-            units.append(unit)
-            piece = Piece(block, at, size(at), _SECTIONS.get(block.kind, history), at)
-            if block.kind is result or (block.call is not None and block.kind is Kind.MEDIA):
-                piece.section = _RESULT_SECTIONS[block.tool in self._retrievers]
-            if block.rewrites is None:
-                self.members.setdefault(unit, []).append(at)
-            else:
-                original = self.pieces[block.rewrites]
-                piece.at, piece.place, piece.state = original.at, original.place, State.SHORTENED
-            self.pieces.append(piece)
-
-
 def _shares_unit(before: Block, block: Block) -> bool:
     """Words that travel in one message with tool results are a unit of their own."""
     is_result = before.call is not None or before.kind is Kind.TOOL_RESULT
     return not is_result and before.kind not in FIXED_KINDS and block.kind not in FIXED_KINDS
 
 
-class SortedColumn:
-    """The blocks in the order of one column."""
+class _SortedColumn:
+    """Block positions sorted by one column, for range queries."""
 
     def __init__(self, column: Scores) -> None:
         order = np.argsort(column, kind="stable")[: np.count_nonzero(~np.isnan(column))]
@@ -93,6 +51,8 @@ class SortedColumn:
 
 
 class BlockArrays:
+    """The index's per-block facts as NumPy arrays, for scoring many blocks at once."""
+
     def __init__(self, index: "SessionIndex", known: "BlockArrays | None") -> None:
         """Only the blocks beyond those that are `known` are looked at."""
         new = range(len(known.unit) if known else 0, len(index.unit))
@@ -109,16 +69,18 @@ class BlockArrays:
             self.kinds = {k: np.concatenate([known.kinds[k], self.kinds[k]]) for k in Kind}
 
     @cached_property
-    def by_birth(self) -> SortedColumn:
-        return SortedColumn(self.born)
+    def by_birth(self) -> _SortedColumn:
+        return _SortedColumn(self.born)
 
     @cached_property
-    def by_time(self) -> SortedColumn:
-        return SortedColumn(self.time)
+    def by_time(self) -> _SortedColumn:
+        return _SortedColumn(self.time)
 
 
 @dataclass(slots=True)
 class TurnDelta:
+    """How a turn differs from the one that it continues, before any strategy acts."""
+
     turn: Turn
     lane: int
     """Turns that each continue the one before share a lane. A fork opens another."""
@@ -149,7 +111,9 @@ class TurnDelta:
         return self.seen[-1][1] if self.seen else 0
 
 
-class SessionIndex(Units):
+class SessionIndex:
+    """What a session's replays share, for one choice of goal and retrievers. It can grow."""
+
     def __init__(
         self,
         blocks: Sequence[Block],
@@ -158,7 +122,12 @@ class SessionIndex(Units):
         goal_id: str | None = None,
         retrievers: Sequence[str] = (),
     ) -> None:
-        super().__init__(blocks, sizes, retrievers)
+        self.blocks, self.sizes, self._retrievers = blocks, sizes, retrievers
+        self.pieces: list[Piece] = []
+        self.unit: list[int] = []
+        """For each block, the position of its unit's first block."""
+        self.members: dict[int, list[int]] = {}
+        self._last_reply: int | None = None
         self.lexicon, self._goal_id = lexicon, goal_id
         self.deltas: list[TurnDelta] = []
         self.born: dict[int, int] = {}
@@ -167,14 +136,14 @@ class SessionIndex(Units):
         self.exchange: dict[int, int] = {}
         """For each unit that has arrived, the exchange that it is part of."""
         self.shared: Callable[[Hashable], dict[Any, Any]] = lru_cache(_SHARED)(lambda key: {})
-        """By any key, a place for work that would be the same in every replay."""
+        """A memo shared by the session's replays: one dict for each key."""
         self.count = cached_by_hash(sizes.counter.tokenizer.count)
         self._arrays: BlockArrays | None = None
         self._lane_ends: list[int] = []
 
     def extend(self, turns: Sequence[Turn]) -> None:
         """Takes in these turns, and any blocks added since the last call."""
-        self.take_new_blocks()
+        self._take_new_blocks()
         for turn in turns:
             self.deltas.append(self._delta(turn))
 
@@ -186,6 +155,38 @@ class SessionIndex(Units):
 
     def parent(self, turn: Turn) -> TurnDelta | None:
         return self.deltas[turn.continues - 1] if turn.continues else None
+
+    def _take_new_blocks(self) -> None:
+        blocks, units, size = self.blocks, self.unit, self.sizes.block
+        result, user, history = Kind.TOOL_RESULT, Kind.USER, Section.HISTORY
+        for at in range(len(self.pieces), len(blocks)):
+            block = blocks[at]
+            if (anchor := block.call if block.rewrites is None else block.rewrites) is not None:
+                unit = units[anchor]
+            elif block.kind is result and self._last_reply is not None:
+                unit = self._last_reply
+            elif (
+                at
+                and blocks[at - 1].message == block.message
+                and _shares_unit(blocks[at - 1], block)
+            ):
+                unit = units[at - 1]
+            else:
+                unit = at
+            if block.role == "assistant":
+                self._last_reply = unit
+            elif block.kind is user and block.rewrites is None:
+                self._last_reply = None
+            units.append(unit)
+            piece = Piece(block, at, size(at), _SECTIONS.get(block.kind, history), at)
+            if block.kind is result or (block.call is not None and block.kind is Kind.MEDIA):
+                piece.section = _RESULT_SECTIONS[block.tool in self._retrievers]
+            if block.rewrites is None:
+                self.members.setdefault(unit, []).append(at)
+            else:
+                original = self.pieces[block.rewrites]
+                piece.at, piece.place, piece.state = original.at, original.place, State.SHORTENED
+            self.pieces.append(piece)
 
     def _delta(self, turn: Turn) -> TurnDelta:
         blocks, parent = self.blocks, self.parent(turn)
@@ -231,17 +232,15 @@ class SessionIndex(Units):
         return delta
 
     def _date(self, delta: TurnDelta, arrived: list[int]) -> list[int]:
-        """Dates the step and the blocks that no other chain has had. Returns those blocks."""
+        """Dates the turn and the blocks that no other chain has had. Returns those blocks."""
         stamps = [self.blocks[at].time for at in arrived]
         if latest := delta.turn.time or next(filter(None, reversed(stamps)), None):
             delta.time = latest.timestamp()
         new = []
         for at, stamp in zip(arrived, stamps, strict=True):
             if at not in self.born:
-                self.born[at], self.time[at] = (
-                    delta.depth,
-                    stamp.timestamp() if stamp else delta.time,
-                )
+                self.born[at] = delta.depth
+                self.time[at] = stamp.timestamp() if stamp else delta.time
                 new.append(at)
         return new
 

@@ -1,4 +1,4 @@
-"""Harbor's Agent Trajectory Interchange Format. It is a conversion, so prompts are approximate."""
+"""Reader for Harbor's Agent Trajectory Interchange Format, whose prompts are approximate."""
 
 import re
 from collections.abc import Iterator

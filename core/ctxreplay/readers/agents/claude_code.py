@@ -1,4 +1,4 @@
-"""Claude Code session files. They hold neither the system prompt nor the tool definitions."""
+"""Reader for Claude Code session files, which lack the system prompt and tool definitions."""
 
 import re
 from collections import defaultdict

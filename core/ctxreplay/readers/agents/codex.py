@@ -1,4 +1,4 @@
-"""From the rows of a Codex rollout to what happened: messages, billed replies and marks."""
+"""Reader for Codex rollouts."""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""mini-swe-agent trajectories. Each prompt is all the messages before it."""
+"""Reader for mini-swe-agent trajectories. Each prompt is all the messages before it."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""SWE-agent trajectories. `history` holds everything; its processors decide what was sent."""
+"""Reader for SWE-agent trajectories. Its history processors decide what was sent."""
 
 import math
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The Anthropic Messages API."""
+"""Reader for logs of the Anthropic Messages API."""
 
 from ctxreplay.readers.apis import call_log, openai_chat
 from ctxreplay.readers.logfile import LogFile, Reader

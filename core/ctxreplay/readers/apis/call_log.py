@@ -1,4 +1,4 @@
-"""The wrappers that chat APIs are saved in, whichever API it is.
+"""Reading the wrappers that chat requests and responses are saved in, for any API.
 
 A file holds a bare list of messages, or objects that each hold one: a request, a stored session,
 or a request with its response.

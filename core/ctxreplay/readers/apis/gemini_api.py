@@ -1,4 +1,4 @@
-"""The Gemini API: requests, call logs and saved chat histories."""
+"""Reader for the Gemini API: requests, call logs and saved chat histories."""
 
 from collections.abc import Iterator
 from itertools import groupby

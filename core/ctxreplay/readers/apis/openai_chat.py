@@ -1,4 +1,4 @@
-"""OpenAI Chat Completions, and the many logs in its shape."""
+"""Reader for OpenAI Chat Completions, and the many logs in its shape."""
 
 from ctxreplay.readers.apis import call_log
 from ctxreplay.readers.logfile import LogFile, Reader

@@ -1,4 +1,4 @@
-"""The OpenAI Responses API: requests, call logs, lists of items and NeMo Gym rollouts."""
+"""Reader for the OpenAI Responses API: requests, call logs, item lists and NeMo Gym rollouts."""
 
 from collections.abc import Iterator
 from dataclasses import replace

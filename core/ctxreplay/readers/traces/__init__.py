@@ -1,9 +1,6 @@
-"""Traces from observability tools.
+"""Readers for traces from observability tools: OpenTelemetry, Langfuse and LangSmith.
 
-    envelopes -> spans -> a vocabulary -+
-                  Langfuse, LangSmith --+-> steps -> duplicates -> gaps -> assembly -> sessions
-
-`payloads` and `messages` read what the traced framework sent, in whichever shape it was.
+Each format becomes a `call_tree`; `duplicates` and `gaps` clean it, and `assembly` makes sessions.
 """
 
 from ctxreplay.readers.traces.envelopes import flatten

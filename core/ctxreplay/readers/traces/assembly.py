@@ -1,4 +1,4 @@
-"""From the steps of any number of traces to sessions."""
+"""Assembling the nodes of any number of traces into sessions."""
 
 from collections import defaultdict
 from dataclasses import fields, replace
@@ -17,7 +17,7 @@ _Item = TypeVar("_Item", Block, Turn, Session)
 
 
 def session_ids(nodes: list[TraceNode]) -> dict[str, str]:
-    """For each trace, the conversation that its earliest step names, or else its own id."""
+    """For each trace, the conversation that its earliest node names, or else its own id."""
     ids = {node.trace_id: node.trace_id for node in nodes}
     named = sorted((node for node in nodes if node.conversation), key=lambda node: node.order)
     return ids | {node.trace_id: node.conversation or "" for node in reversed(named)}

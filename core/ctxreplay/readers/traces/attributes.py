@@ -1,4 +1,4 @@
-"""What the vocabularies of span attributes have in common."""
+"""Reading the span attributes that all OpenTelemetry vocabularies share."""
 
 from collections.abc import Callable
 
@@ -46,7 +46,7 @@ def is_at_limit(span: Span) -> bool:
 def add_indexed(
     node: TraceNode, span: Span, items: dict[int, Object], read: Callable[[Object], Object]
 ) -> None:
-    """Gives the step the prompt that is spread over an attribute for each field of each message."""
+    """Gives the node the prompt that is spread over an attribute for each field of each message."""
     messages = [read(item) for item in items.values()]
     said = [bool(m.get("content") or m.get("tool_calls")) for m in messages]
     has_gaps = list(items) != list(range(len(items))) or not all(m.get("role") for m in messages)

@@ -1,4 +1,4 @@
-"""What every trace format is read into: a tree of model calls, tool runs and agents."""
+"""The tree that every trace format is read into."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,6 +15,8 @@ _MAX_DEPTH = 500
 
 @dataclass(slots=True, eq=False)
 class TraceNode:
+    """One span or run: a model call, a tool run, an agent or something else."""
+
     trace_id: str
     id: str
     parent_id: str | None
@@ -39,11 +41,13 @@ class TraceNode:
 
     @property
     def order(self) -> tuple[datetime, datetime, str]:
-        """The same in whatever order steps arrive. Without times, longer histories come later."""
+        """The same in whatever order nodes arrive. Without times, longer histories come later."""
         return self.start or _NEVER, self.end or _NEVER, f"{len(self.prompt):09}{self.id}"
 
 
 class CallTree:
+    """The nodes of one conversation in time order, with their ancestry."""
+
     def __init__(self, nodes: list[TraceNode]) -> None:
         self.nodes = sorted(nodes, key=lambda node: node.order)
         self._by_id = {(node.trace_id, node.id): node for node in nodes}

@@ -1,4 +1,4 @@
-"""A framework and the client beneath it each record the same call. It is counted once."""
+"""Merging the records of one call that a framework and the client beneath it both traced."""
 
 from collections import defaultdict
 

@@ -1,4 +1,4 @@
-"""The wrappers that spans are saved in: OTLP, Tempo, Jaeger, SDK dumps, Phoenix and CloudWatch."""
+"""Unwrapping spans from OTLP, Tempo, Jaeger, SDK dumps, Phoenix and CloudWatch."""
 
 import base64
 import re

@@ -1,4 +1,4 @@
-"""Prompts that a trace records only in part, filled from the calls and tool runs before them.
+"""Completing prompts that a trace records only in part, from earlier calls and tool runs.
 
 Left as they are, they would look as if the application had dropped its history.
 """

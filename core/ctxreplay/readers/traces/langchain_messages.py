@@ -1,4 +1,4 @@
-"""LangChain's messages: a saved list, or the state of a LangGraph thread."""
+"""Reader for LangChain's messages: a saved list, or the state of a LangGraph thread."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,4 +1,4 @@
-"""Langfuse: traces and their observations, from its download button, its API or its SDK."""
+"""Reader for Langfuse traces, from its download button, its API or its SDK."""
 
 from collections.abc import Iterator
 

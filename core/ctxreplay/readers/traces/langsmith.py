@@ -1,4 +1,4 @@
-"""LangSmith: runs from its API or SDK, whole or as the posts and patches that make them."""
+"""Reader for LangSmith runs from its API or SDK, whole or as posts and patches."""
 
 from collections.abc import Iterator
 

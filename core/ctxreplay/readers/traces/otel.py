@@ -1,4 +1,4 @@
-"""From OpenTelemetry spans to sessions. The vocabulary is chosen span by span."""
+"""Reader for OpenTelemetry spans. The vocabulary is chosen span by span."""
 
 from collections.abc import Iterable
 from dataclasses import replace

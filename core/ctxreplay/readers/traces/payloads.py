@@ -1,4 +1,4 @@
-"""A call's input, output and tools, in the shape of whichever API or framework was traced."""
+"""Reading a traced call's input, output and tools, in any API's or framework's shape."""
 
 import re
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ def refusing_deep_json() -> Iterator[None]:
 
 
 def add_request(node: TraceNode, value: object, source: str) -> None:
-    """Gives the step the prompt and tools that a request body, messages or a string hold."""
+    """Gives the node the prompt and tools that a request body, messages or a string hold."""
     held = unpacked(value)
     if isinstance(held, str) and _BROKEN_JSON.match(held):
         node.incomplete = True
@@ -126,7 +126,7 @@ def _is_definition(raw: object) -> bool:
 
 
 def add_reply(node: TraceNode, value: object, source: str) -> None:
-    """Gives the step the reply in a response body, messages or a string, and what else it says."""
+    """Gives the node the reply in a response body, messages or a string, and what else it says."""
     held = unpacked(value)
     body, reply = as_object(held), Message("assistant", source=source)
     # A structured answer can have a `role` of its own.
@@ -203,7 +203,7 @@ def any_tools(value: object) -> list[Part]:
 def add_result(
     node: TraceNode, value: object, call_id: object, tool: str | None, source: str
 ) -> None:
-    """Gives a tool's step its output, which may be wrapped in the message that carried it."""
+    """Gives a tool's node its output, which may be wrapped in the message that carried it."""
     held = unpacked(value)
     if message := from_langchain(held):
         value, call_id = message.get("content"), call_id or message.get("tool_call_id")

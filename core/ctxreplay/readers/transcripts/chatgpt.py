@@ -1,4 +1,4 @@
-"""ChatGPT's data export: each conversation is a tree, of which one branch is live."""
+"""Reader for ChatGPT's data export, in which each conversation is a tree with one live branch."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Claude.ai's data export."""
+"""Reader for Claude.ai's data export."""
 
 import re
 from collections.abc import Iterator

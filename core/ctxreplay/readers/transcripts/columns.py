@@ -1,4 +1,4 @@
-"""Which column of a table, or field of a JSON message, holds what."""
+"""Working out which column of a table, or field of a JSON message, holds what."""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""From lines that people said to sessions. Each run of agent lines is one turn."""
+"""Turning lines that people said into sessions. Each run of agent lines is one turn."""
 
 import mimetypes
 import re
@@ -25,6 +25,8 @@ _MARKED_PRIVATE = re.compile(
 
 @dataclass(slots=True)
 class Line:
+    """One message of a transcript."""
+
     speaker: str
     text: str
     place: str
@@ -37,6 +39,8 @@ class Line:
 
 @dataclass
 class Conversation:
+    """A transcript's lines, with what the file says about them."""
+
     lines: list[Line]
     place: str = ""
     id: str | None = None

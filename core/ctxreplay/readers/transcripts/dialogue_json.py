@@ -1,4 +1,4 @@
-"""JSON that lists who said what, under whatever names."""
+"""Reader for JSON that lists who said what, under any field names."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Intercom conversations, from API 1.x and 2.x."""
+"""Reader for Intercom conversations, from API 1.x and 2.x."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The text of an HTML message body."""
+"""Converting an HTML message body to plain text."""
 
 import re
 import warnings

@@ -1,4 +1,4 @@
-"""From rows with a message each, whether of a table or of JSON, to conversations."""
+"""Turning rows with a message each, from a table or from JSON, into conversations."""
 
 import re
 from collections.abc import Iterator
@@ -27,6 +27,8 @@ _HTML = re.compile(r"<(p|div)[ >].*</(p|div)>", re.DOTALL)
 
 @dataclass
 class Table:
+    """Rows of text under headings, each with its place in the file."""
+
     headings: list[str]
     rows: list[list[str]]
     """Each as wide as the headings."""

@@ -1,4 +1,4 @@
-"""ShareGPT, the shape of many fine-tuning sets."""
+"""Reader for ShareGPT, the shape of many fine-tuning sets."""
 
 from collections.abc import Iterator
 

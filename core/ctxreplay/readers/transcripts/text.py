@@ -1,4 +1,4 @@
-"""Plain text and Markdown, with a speaker's name before each message."""
+"""Reader for plain text and Markdown, with a speaker's name before each message."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""The ways in which a line of a transcript can open with its speaker."""
+"""Finding the speakers, turns and conversations in a plain-text transcript."""
 
 import re
 from collections import Counter
@@ -57,6 +57,8 @@ _MAX_PASSED_OVER = 5
 
 
 class Label(NamedTuple):
+    """A line that may open a turn: the name, the words after it and any time stamp."""
+
     name: str
     text: str
     stamp: str = ""
@@ -87,6 +89,8 @@ def label_of(line: str) -> Label | None:
 
 @dataclass
 class TextSection:
+    """The range of lines that holds one conversation, and the turns in it."""
+
     start: int
     stop: int
     turns: dict[int, Label]

@@ -1,4 +1,4 @@
-"""Dates and times as people and spreadsheets spell them."""
+"""Reading a transcript's dates: day or month first, spreadsheet serials and doubtful zones."""
 
 import re
 from collections.abc import Sequence

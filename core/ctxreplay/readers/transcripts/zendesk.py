@@ -1,4 +1,4 @@
-"""Zendesk tickets (comments, audits and ticket events) and Zendesk Chat."""
+"""Reader for Zendesk tickets (comments, audits and ticket events) and Zendesk Chat."""
 
 from collections.abc import Iterator
 

@@ -1,1 +1,1 @@
-"""What the remembering strategies are made of: extracted values, summaries and profiles."""
+"""The parts of the strategies that remember: summariser, profile and search."""

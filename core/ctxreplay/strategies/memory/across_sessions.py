@@ -1,4 +1,4 @@
-"""Reaching into the same user's earlier sessions."""
+"""Memory from the same user's earlier sessions."""
 
 from pydantic import Field
 
@@ -10,6 +10,8 @@ _DAY_SECONDS = 86_400
 
 
 class AcrossSessions(Adding):
+    """A strategy that can also draw on earlier sessions."""
+
     across_sessions: bool = Field(
         False, description="Also draw on the same user's earlier sessions in the store."
     )

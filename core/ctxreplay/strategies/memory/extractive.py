@@ -27,6 +27,8 @@ _has_literals = cached_by_hash(lambda text: bool(literals(text)))
 
 @dataclass(frozen=True)
 class SummaryLine:
+    """One quoted fact or decision, under its heading."""
+
     heading: str
     text: str
 

@@ -1,4 +1,4 @@
-"""How well each earlier block matches the current request."""
+"""Scoring earlier blocks against the current request, by BM25 and embeddings."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -32,7 +32,7 @@ def own_corpus(view: ScoringView) -> Corpus:
 def similarities(
     view: ScoringView, corpora: Sequence[Corpus], embeddings: Embeddings, neighbour_weight: float
 ) -> Scores:
-    """For each document of each shelf, from 0 for no match to 1 for the best.
+    """For each document of each corpus, from 0 for no match to 1 for the best.
 
     An answer often shares no word with the question, while the message beside it does.
     """

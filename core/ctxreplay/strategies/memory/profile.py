@@ -1,4 +1,4 @@
-"""What is known of a user: one entity for each thing, with its aliases and versions."""
+"""The user's profile: resolving mentions to entities, with aliases and corrections."""
 
 import re
 from dataclasses import dataclass, replace
@@ -44,6 +44,8 @@ _RIVALS = [
 
 @dataclass(frozen=True)
 class FactVersion:
+    """One value that an entity has had, and where it was said."""
+
     value: str
     confidence: float
     time: datetime | None
@@ -54,6 +56,8 @@ class FactVersion:
 
 @dataclass(frozen=True)
 class Entity:
+    """One thing that is known of the user, such as a name or an order number."""
+
     id: str
     owner: str
     """The speaker, where each has a profile."""
@@ -83,6 +87,8 @@ class Entity:
 
 @dataclass(frozen=True, slots=True)
 class Profile(Note):
+    """All the entities so far. Immutable: `told` returns the next."""
+
     entities: tuple[Entity, ...] = ()
 
     @property

@@ -1,7 +1,7 @@
 import csv
 import io
 
-from ctxreplay.privacy import safe_csv
+from ctxreplay.text.safe_csv import safe_csv
 
 
 def test_text_that_starts_like_a_formula_stays_text():
