@@ -24,18 +24,10 @@ turns.picker(now)
 
 with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
     for depth, part in enumerate(trail[:-1]):
-        st.button(
-            text.plain(part.name) + " ›",
-            f"up{depth}",
-            type="tertiary",
-            on_click=open_part,
-            args=(depth,),
-        )
-    st.subheader(
-        text.plain(f"{opened.name if trail[1:] else 'The whole prompt'}: {opened.tokens:,} tokens"),
-        anchor=False,
-        width="content",
-    )
+        label = text.plain(part.name) + " ›"
+        st.button(label, f"up{depth}", type="tertiary", on_click=open_part, args=(depth,))
+    title = f"{opened.name if trail[1:] else 'The whole prompt'}: {opened.tokens:,} tokens"
+    st.subheader(text.plain(title), anchor=False, width="content")
 if parts:
     chart.show(
         ranked_bars(parts, whole.tokens),

@@ -46,6 +46,11 @@ def held(row: AlignedBlock, piece: Piece | None) -> str:
     return f"{piece.tokens:,}" if piece.state is State.KEPT else f"{piece.state}, {piece.tokens:,}"
 
 
+def as_line(row: AlignedBlock) -> list[str]:
+    name = block_name(row.shown.block, now.session.blocks, 90)
+    return [name, *(held(row, piece) for piece in row.pieces)]
+
+
 now.headline(comparison_headline({name: (run.cost, run.needs) for name, run in runs.items()}))
 st.multiselect(
     "Policies",
@@ -73,14 +78,5 @@ with st.container(horizontal=True, vertical_alignment="center"):
     shown = blocks if st.toggle("Show all") else differing
 holder, page = rows.paged(shown, "differences", per_page=25)
 with holder:
-    table.show(
-        ["tokens of each block", *runs],
-        (
-            [
-                block_name(row.shown.block, now.session.blocks, 90),
-                *(held(row, p) for p in row.pieces),
-            ]
-            for row in page
-        ),
-    )
+    table.show(["tokens of each block", *runs], map(as_line, page))
 ask_again.show(runs, now.turn)

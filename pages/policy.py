@@ -4,8 +4,7 @@ import streamlit as st
 
 from ctxreplay.charts.timeline import timeline
 from ctxreplay.model import InputError
-from ctxreplay.policies.files import as_toml, parse_policy, presets
-from ctxreplay.policies.saved import save_policy
+from ctxreplay.policies.files import as_toml, parse_policy, presets, save_policy
 from ctxreplay.store import Store
 from ctxreplay.views.evictions import evictions_headline
 from ctxreplay.views.sentences import cost_sentence

@@ -38,13 +38,7 @@ def shortlist(selection: Selection, per_page: int = 6) -> None:
         if isinstance(note, Shortlist):
             text.heading("What recall weighed")
             ranked = list(enumerate(note.candidates, 1))
-            rows.show(
-                ranked,
-                lambda pair: _candidate_row(*pair),
-                "recall",
-                blocks.choose,
-                per_page=per_page,
-            )
+            rows.show(ranked, _candidate_row, "recall", blocks.choose, per_page=per_page)
             return
 
 
@@ -93,7 +87,8 @@ def _entity_row(entity: Entity) -> Row:
     )
 
 
-def _candidate_row(rank: int, one: Match) -> Row:
+def _candidate_row(ranked: tuple[int, Match]) -> Row:
+    rank, one = ranked
     origin = f" · from {one.session}" if one.session else ""
     return Row(
         label=f"{rank}. {one.block.label}",

@@ -37,14 +37,8 @@ def strategies(replay: Replay, tools: list[str]) -> None:
                     ("Down", i + 1 < len(tables), (i, i + 2, *tables[i : i + 2][::-1])),
                     ("Remove", True, (i, i + 1)),
                 ):
-                    st.button(
-                        label,
-                        f"{label}{i}",
-                        size="small",
-                        disabled=not can,
-                        on_click=splice,
-                        args=change,
-                    )
+                    look: dict[str, Any] = {"size": "small", "disabled": not can}
+                    st.button(label, f"{label}{i}", on_click=splice, args=change, **look)
             text.quiet(
                 strategy.gist + (" It makes no edit here." if strategy.kind not in acting else "")
             )

@@ -47,11 +47,8 @@ def show(tuning: Tuning) -> None:
 
 def _figures(tuning: Tuning, one: Candidate) -> str:
     monthly = url_state.current().monthly
-    cost = (
-        f"{tuning.amount(tuning.monthly(one, monthly))} a month"
-        if monthly
-        else tuning.amount(one.cost)
-    )
+    cost = tuning.amount(tuning.monthly(one, monthly) if monthly else one.cost)
+    cost += " a month" if monthly else ""
     change = f" ({-one.saving:+.0%})" if round(one.saving, 2) else ""
     overflows = (
         f" · {counted(one.overflows, 'turn does', 'turns do')} not fit" if one.overflows else ""
@@ -82,12 +79,8 @@ def _chosen(tuning: Tuning, chosen: Candidate) -> None:
 
     def as_row(one: HurtSession) -> rows.Row:
         asked = next((listing.name for listing in cache.stored() if listing.id == one.session), "")
-        return rows.Row(
-            one.session,
-            asked,
-            f"{one.unmet:,} of {counted(one.needs, 'need')} unmet",
-            value=one.session,
-        )
+        figure = f"{one.unmet:,} of {counted(one.needs, 'need')} unmet"
+        return rows.Row(one.session, asked, figure, value=one.session)
 
     text.heading(chosen.name)
     text.quiet(_figures(tuning, chosen))
@@ -108,9 +101,6 @@ def _chosen(tuning: Tuning, chosen: Candidate) -> None:
             "As Parquet", lambda: exported(tuning, "parquet"), "results.parquet", on_click="ignore"
         )
     hurt = tuning.hurt(chosen)
-    text.quiet(
-        "The sessions that it hurts most; click one to see why."
-        if hurt
-        else "It leaves no need unmet."
-    )
+    hint = "The sessions that it hurts most; click one to see why."
+    text.quiet(hint if hurt else "It leaves no need unmet.")
     rows.show(hurt, as_row, "hurt", open_trace)

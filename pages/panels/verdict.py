@@ -87,11 +87,8 @@ def fixes(selection: Selection, fact: Fact, found: Trace) -> list[Fix]:
         lambda i: what_if.adopt(confirmed[int(i)].policy),
         look="wrapped",
     )
-    text.quiet(
-        "A replay confirmed each of these."
-        if confirmed
-        else "No single change that was tried keeps it."
-    )
+    in_vain = "No single change that was tried keeps it."
+    text.quiet("A replay confirmed each of these." if confirmed else in_vain)
     return confirmed
 
 

@@ -61,12 +61,8 @@ def _picker(session: Session | None) -> None:
 
 
 def _about(session: Session) -> None:
-    facts = [
-        counted(len(session.turns), "turn"),
-        session.model or "model not logged",
-        session.format,
-    ]
-    text.quiet(" · ".join(facts))
+    turns, model = counted(len(session.turns), "turn"), session.model or "model not logged"
+    text.quiet(f"{turns} · {model} · {session.format}")
     if url_state.current().priced_as or url_state.current().tool_tokens:
         text.quiet("What the log lacks is as given on the Tune screen.")
     if session.notes:

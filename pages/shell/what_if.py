@@ -26,11 +26,8 @@ def controls(recorded: Run) -> Policy:
     if not is_on:
         return recorded.policy
     try:
-        policy = (
-            parse_policy(chosen.edited.encode(), "in this link")
-            if chosen.edited
-            else cache.policy(chosen.policy)
-        )
+        edited = chosen.edited.encode()
+        policy = parse_policy(edited, "in this link") if edited else cache.policy(chosen.policy)
     except InputError:
         st.button("Reset", on_click=reset)
         raise
@@ -82,11 +79,8 @@ def adopt(policy: Policy) -> None:
 
 
 def banner(run: Run) -> None:
-    edited = (
-        ", edited,"
-        if url_state.current().edited and run.policy.name in cache.policy_names()
-        else ""
-    )
+    is_edited = url_state.current().edited and run.policy.name in cache.policy_names()
+    edited = ", edited," if is_edited else ""
     size = f" at {run.replay.limits.max():,} tokens" if run.replay.limits is not None else ""
     if (room := run.policy.budget.room) is not None:
         size += f" (room for {room:,} beside the system prompt and tools)"

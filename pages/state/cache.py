@@ -14,8 +14,7 @@ from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.engine.index.cache import use_sizes
 from ctxreplay.engine.policy import Policy
 from ctxreplay.model import Session
-from ctxreplay.policies.files import preset, presets
-from ctxreplay.policies.saved import saved_policies
+from ctxreplay.policies.files import preset, presets, saved_policies
 from ctxreplay.privacy import mask_fact
 from ctxreplay.run import Run
 from ctxreplay.samples import samples

@@ -51,11 +51,8 @@ def show(
     holder, page = paged(items, key, per_page, start_at)
     shown = [vars(row) | {"body": opening(row.body, _MAX_BODY_CHARS)} for row in map(as_row, page)]
     with holder:
-        _ROWS.show(
-            key,
-            {"look": look, "rows": shown},
-            on_picked_change=lambda: _report(key, on_pick),
-        )
+        data = {"look": look, "rows": shown}
+        _ROWS.show(key, data, on_picked_change=lambda: _report(key, on_pick))
 
 
 def paged(

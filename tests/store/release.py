@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ctxreplay import load_policy, privacy, read
-from ctxreplay.policies.saved import save_policy
+from ctxreplay.policies.files import save_policy
 from ctxreplay.readers import native
 from ctxreplay.store import Store
 from tests.support.complete import COMPLETE

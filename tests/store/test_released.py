@@ -6,7 +6,7 @@ import duckdb
 import pytest
 
 from ctxreplay import privacy
-from ctxreplay.policies.saved import saved_policies
+from ctxreplay.policies.files import saved_policies
 from ctxreplay.readers import read_bytes
 from ctxreplay.store import Store
 from tests.store.release import FOLDER

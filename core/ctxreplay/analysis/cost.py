@@ -94,15 +94,9 @@ class Cost:
     @cached_property
     def breaks(self) -> list[CacheBreak]:
         return [
-            CacheBreak(
-                number,
-                one.cached,
-                one.missed,
-                self._cause(number, one.cause),
-                isinstance(one.cause, Piece),
-            )
-            for number, one in enumerate(self.turns, 1)
-            if one.cause and one.missed
+            CacheBreak(turn, cached, missed, self._cause(turn, cause), isinstance(cause, Piece))
+            for turn, (_, cached, _, _, missed, cause) in enumerate(self.turns, 1)
+            if cause and missed
         ]
 
     def _cause(self, turn: int, cause: Piece | str) -> str:
@@ -169,10 +163,8 @@ def _lifetimes(index: SessionIndex) -> tuple[int, float]:
     """The cache's lifetime as the usage states it, and the longest pause that it outlived."""
     used = [(delta, delta.turn.usage) for delta in index.deltas if delta.turn.usage]
     hits = (delta for delta, usage in used if usage.cache_read_tokens > usage.prompt_tokens / 2)
-    return (
-        max((usage.cache_seconds or 0 for _, usage in used), default=0),
-        max((_idle_seconds(index, delta) for delta in hits), default=0),
-    )
+    stated = max((usage.cache_seconds or 0 for _, usage in used), default=0)
+    return stated, max((_idle_seconds(index, delta) for delta in hits), default=0)
 
 
 def _idle_seconds(index: SessionIndex, delta: TurnDelta) -> float:

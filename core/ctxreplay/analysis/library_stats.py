@@ -26,9 +26,8 @@ _SAVED_AT_ONCE = 250
 
 def stats_table(store: Store) -> StatsTable:
     """The store's figures under the present prices, rules and vocabularies."""
-    return StatsTable(
-        store.database, _rules_version() + price_version() + str(vocabularies_at_hand())
-    )
+    version = _rules_version() + price_version() + str(vocabularies_at_hand())
+    return StatsTable(store.database, version)
 
 
 def update_stats(
@@ -77,13 +76,8 @@ def session_stats(session: Session, inherited: frozenset[str | None] = frozenset
         [finding.code for finding in find(seen)],
         [{"section": str(name), "tokens": held.tolist()} for name, held in sizes.items()],
         [
-            {
-                "tool": tool,
-                "calls": calls[tool],
-                "tokens": sent,
-                "dollars": seen.cost.of_tokens(sent),
-            }
-            for tool, sent in tokens.items()
+            {"tool": tool, "calls": calls[tool], "tokens": n, "dollars": seen.cost.of_tokens(n)}
+            for tool, n in tokens.items()
         ],
     )
 

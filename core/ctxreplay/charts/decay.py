@@ -22,12 +22,8 @@ def score_curves(lines: Sequence[ScoreLine], unit: AgeUnit, decay: Decay | None)
         left = line.turns.index(line.evicted_at) if line.evicted_at else len(line.turns)
         for part, dash in ((slice(left + 1), "solid"), (slice(left, None), "dot")):
             x, y, is_solid = np.divide(line.ages[part], size), line.scores[part], dash == "solid"
-            look = {
-                "color": colour,
-                "dash": dash,
-                "shape": shape,
-                "width": 2.5 if is_solid else 1.5,
-            }
+            width = 2.5 if is_solid else 1.5
+            look = {"color": colour, "dash": dash, "shape": shape, "width": width}
             traces.append(
                 style.scatter(style.literal(line.name), _mode(line.turns), x, y, line=look)
                 | {"legendgroup": colour, "showlegend": is_solid}

@@ -74,13 +74,9 @@ def drift_line(depths: NDArray[np.float64], curve: Curve) -> Figure:
 def _runs(blocks: Sequence[PlacedBlock]) -> list[list[PlacedBlock]]:
     runs: list[list[PlacedBlock]] = []
     for placed in blocks:
-        last = runs[-1] if runs else None
-        if (
-            last
-            and last[0].piece.section is placed.piece.section
-            and placed.end - last[0].start < _THINNEST
-        ):
-            last.append(placed)
+        is_alike = runs and runs[-1][0].piece.section is placed.piece.section
+        if is_alike and placed.end - runs[-1][0].start < _THINNEST:
+            runs[-1].append(placed)
         else:
             runs.append([placed])
     return runs
@@ -117,9 +113,5 @@ def _unmet(placement: Placement, blocks: Sequence[Block], needs: Sequence[Need])
 
 
 def _shade(**bounds: Any) -> dict[str, Any]:
-    return {
-        "type": "rect",
-        "fillcolor": style.SHADE,
-        "line": {"width": 0},
-        "layer": "below",
-    } | bounds
+    look = {"type": "rect", "fillcolor": style.SHADE, "line": {"width": 0}, "layer": "below"}
+    return look | bounds

@@ -37,6 +37,7 @@ SHADE = "rgba(125,133,144,0.14)"
 MAX_BARS = 80
 _MAX_POINTS = 300
 
+_LEGEND = {"orientation": "h", "x": 0, "y": 1.0, "yanchor": "bottom", "traceorder": "normal"}
 _AXIS = {
     "automargin": True,
     "zeroline": False,
@@ -61,13 +62,7 @@ def figure(traces: Sequence[PlotlyTrace], height: int, **layout: Any) -> Figure:
         "height": height,
         # Plotly widens a margin that is too narrow, but draws the whole chart again to do so.
         "margin": {"l": _left_margin(layout["yaxis"]), "r": 16, "t": top, "b": bottom},
-        "legend": {
-            "orientation": "h",
-            "x": 0,
-            "y": 1.0,
-            "yanchor": "bottom",
-            "traceorder": "normal",
-        },
+        "legend": _LEGEND,
         "hoverlabel": {"align": "left", "namelength": -1},
         "template": "none",
         "dragmode": False,
@@ -114,13 +109,8 @@ def rows_axis(names: Sequence[str]) -> dict[str, Any]:
 
 
 def turns_axis(turns: int) -> dict[str, Any]:
-    whole = {"dtick": 1} if turns < 12 else {}
-    return {
-        "title": "turn",
-        "range": [0.5, turns + 0.5],
-        "tickformat": ",d",
-        "showgrid": False,
-    } | whole
+    axis = {"title": "turn", "range": [0.5, turns + 0.5], "tickformat": ",d", "showgrid": False}
+    return axis | {"dtick": 1} if turns < 12 else axis
 
 
 def vertical_line(x: float, dash: str = "solid") -> dict[str, Any]:

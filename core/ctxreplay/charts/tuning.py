@@ -53,20 +53,13 @@ def frontier(tuning: Tuning, chosen: Candidate) -> Figure:
 
     controls = [one for one in tuning.candidates if one.policy.baseline]
     tried = [one for one in tuning.candidates if not one.policy.baseline]
+    verbatim = [one for one in tried if one.policy.keeps_verbatim]
+    extracting = [one for one in tried if not one.policy.keeps_verbatim]
     traces = [
         marks("frontier", tuning.frontier)
         | {"mode": "lines", "line": {"color": style.INK, "width": 1}},
-        marks(
-            "sources verbatim",
-            [c for c in tried if c.policy.keeps_verbatim],
-            color=style.SERIES[4],
-        ),
-        marks(
-            "ledger or summary",
-            [one for one in tried if not one.policy.keeps_verbatim],
-            color=style.SERIES[1],
-            symbol="diamond",
-        ),
+        marks("sources verbatim", verbatim, color=style.SERIES[4]),
+        marks("ledger or summary", extracting, color=style.SERIES[1], symbol="diamond"),
         marks("controls", controls, color=style.INK, symbol="square", size=11),
         marks("chosen", [chosen], **_RING),
     ]

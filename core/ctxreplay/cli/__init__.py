@@ -1,5 +1,6 @@
 """The `ctxreplay` command. Exit status: 0 done, 1 a check failed, 2 bad input."""
 
+from inspect import getmembers
 from typing import Any
 
 import click
@@ -30,18 +31,6 @@ def main() -> None:
     """Replay an LLM agent's context from its logs. Alone, it starts the dashboard."""
 
 
-for _command in (
-    serve.serve,
-    importing.import_,
-    importing.sessions,
-    one_session.replay,
-    one_session.prompt,
-    one_session.trace,
-    one_session.findings,
-    one_session.report,
-    tune.tune,
-    check.check,
-    data.export,
-    data.delete,
-):
-    main.add_command(_command)
+for _module in (serve, importing, one_session, tune, check, data):
+    for _, _command in getmembers(_module, lambda member: isinstance(member, click.Command)):
+        main.add_command(_command)

@@ -10,10 +10,8 @@ import click
 from ctxreplay.analysis.needs.detect import find_needs
 from ctxreplay.cli import options
 from ctxreplay.cli.output import print_json, say
-from ctxreplay.cli.sources import streamed
 from ctxreplay.model import InputError
-from ctxreplay.policies.files import resized
-from ctxreplay.policies.saved import find_policy
+from ctxreplay.policies.files import find_policy, resized
 from ctxreplay.run import Run
 from ctxreplay.store import Store
 from ctxreplay.text.phrases import counted, dollars
@@ -91,7 +89,7 @@ def check(
     store, tally = Store(db), _Tally()
     supplied = TuningOptions(model=model, tool_tokens=tool_tokens)
     chosen = resized(find_policy(store, policy or "as-recorded"), budget, room)
-    for session in streamed(sessions, store, tag):
+    for session in options.streamed(sessions, store, tag):
         tally.add(Run(supplied.applied_to(session), chosen, store), must_keep)
     if not tally.sessions:
         raise InputError("There are no sessions to check.")

@@ -18,7 +18,6 @@ from ctxreplay.text.phrases import excerpt
 from ctxreplay.views import sentences
 from ctxreplay.views.evictions import evictions_headline
 from ctxreplay.views.prompt import budget_warning, prompt_headline
-from ctxreplay.views.sentences import cost_sentence
 
 
 @click.command()
@@ -82,26 +81,16 @@ def findings(run: Run, turn: int | None, as_json: bool) -> None:
         say(f"{one.code}: {one.title}\n  {sentences.stakes(one)}\n  {one.remedy}\n")
     if not found:
         say(sentences.findings_headline(found))
-    for line in (
-        run.needs.sentence,
-        sentences.cost_sentence(run.cost),
-        sentences.bill_sentence(run.bill),
-    ):
-        say(line)
+    say(run.needs.sentence)
+    say(sentences.cost_sentence(run.cost))
+    say(sentences.bill_sentence(run.bill))
 
 
 @click.command()
 @options.with_run
 @click.option("--fact", help="Open with the verdict on this fact.")
 @options.turn
-@click.option(
-    "-o",
-    "--out",
-    "--output",
-    type=click.Path(path_type=Path),
-    default="report.html",
-    show_default=True,
-)
+@click.option("-o", "--out", "--output", type=Path, default="report.html", show_default=True)
 @data.with_masking
 @options.as_json
 def report(
@@ -142,7 +131,7 @@ def replay(run: Run, turn: int | None, as_json: bool) -> None:
         return
     say(f"{run.session.id} under {run.policy.name}. {evictions_headline(run.replay)}")
     say(budget_warning(run.replay) or run.replay.index.sizes.explanation)
-    say(f"{run.needs.sentence} {cost_sentence(run.cost)}")
+    say(f"{run.needs.sentence} {sentences.cost_sentence(run.cost)}")
     say()
     rows = [
         (

@@ -1,7 +1,7 @@
-"""The options that commands share, and what they resolve to."""
+"""The options that commands share, and the sessions and runs that they name."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,10 @@ import click
 from ctxreplay.cli.output import say
 from ctxreplay.engine.index.cache import use_sizes
 from ctxreplay.model import InputError, Session, unknown_name
-from ctxreplay.policies.files import resized
-from ctxreplay.policies.saved import find_policy
-from ctxreplay.readers import read
+from ctxreplay.policies.files import find_policy, resized
+from ctxreplay.readers import read, read_each
+from ctxreplay.readers.archives import files_at
+from ctxreplay.readers.options import ImportOptions
 from ctxreplay.run import Run
 from ctxreplay.samples import samples
 from ctxreplay.store import Store
@@ -105,3 +106,24 @@ def find_session(name: str, choice: str | None, store: Store) -> Session:
             err=True,
         )
     return found[choice or next(iter(found))]
+
+
+def streamed(names: Sequence[str], store: Store, tag: str | None = None) -> Iterator[Session]:
+    """Files, folders and stored sessions by id; with no names, the whole store.
+
+    A log that cannot be read is an error, since a result without it would mislead.
+    """
+    if not names:
+        yield from store.stream([one.id for one in store.listings() if not tag or tag in one.tags])
+    for name in names:
+        found = _in_files(Path(name)) if Path(name).exists() else [find_session(name, None, store)]
+        yield from (session for session in found if not tag or tag in session.tags)
+
+
+def _in_files(path: Path) -> Iterator[Session]:
+    for reading in read_each(files_at(path), ImportOptions()):
+        if reading.is_other_file and reading.name != path.name:
+            say(reading.skip, err=True)
+        elif reading.fault:
+            raise InputError(reading.refusal)
+        yield from reading.sessions

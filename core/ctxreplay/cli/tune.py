@@ -8,9 +8,7 @@ import click
 
 from ctxreplay.cli import options
 from ctxreplay.cli.output import print_json, print_table, say, write_file
-from ctxreplay.cli.sources import streamed
-from ctxreplay.policies.files import as_table, as_toml
-from ctxreplay.policies.saved import find_policy
+from ctxreplay.policies.files import as_table, as_toml, find_policy
 from ctxreplay.store import Store
 from ctxreplay.tuning import search
 from ctxreplay.tuning.candidates import DESIGNS
@@ -61,7 +59,7 @@ def tune(
     limits |= {name: limits[name] or None for name in ("rooms", "designs")}
     marks = store.marks.all()
     tuning = search.tune(
-        streamed(sessions, store, tag),
+        options.streamed(sessions, store, tag),
         policies=[find_policy(store, name) for name in own],
         marks=lambda id: marks.get(id, ()),
         progress=_show_progress,

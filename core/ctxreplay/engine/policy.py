@@ -24,11 +24,8 @@ class Pin(ConfigModel):
         return self
 
     def matches(self, block: Block) -> bool:
-        return (
-            self.block in (None, block.id)
-            and self.tool in (None, block.tool)
-            and (not self.contains or self.contains.casefold() in block.text.casefold())
-        )
+        is_named = self.block in (None, block.id) and self.tool in (None, block.tool)
+        return is_named and (not self.contains or self.contains.casefold() in block.text.casefold())
 
 
 class Policy(ConfigModel):

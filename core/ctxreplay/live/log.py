@@ -31,10 +31,8 @@ class LiveLog:
                         "Give each conversation a file of its own."
                     )
                 head = "" if self._turns else native.session_line(self._head)
-                lines = (
-                    *map(native.item_line, blocks[self._blocks :]),
-                    *map(native.item_line, turns[max(0, self._turns - 1) :]),
-                )
+                lines = [*map(native.item_line, blocks[self._blocks :])]
+                lines += map(native.item_line, turns[max(0, self._turns - 1) :])
                 file.write((head + "".join(lines)).encode())
                 self._blocks, self._turns, self._end = len(blocks), len(turns), file.tell()
         except OSError as error:

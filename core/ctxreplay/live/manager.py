@@ -52,14 +52,8 @@ class ContextManager:
         expect("model", model, str | None, "a name")
         expect("log", log, str | os.PathLike | None, "a path")
         self.policy = as_policy(policy)
-        self._head = Session(
-            session_id or f"live-{uuid.uuid4().hex[:12]}",
-            blocks=(),
-            turns=(),
-            user_id=user_id,
-            model=model,
-            format=native.NAME,
-        )
+        id = session_id or f"live-{uuid.uuid4().hex[:12]}"
+        self._head = Session(id, (), (), user_id=user_id, model=model, format=native.NAME)
         self._store = None
         if store is not None:
             from ctxreplay.store import Store  # DuckDB is loaded only for those who use it

@@ -1,11 +1,11 @@
-"""Policies as TOML or JSON, and the presets. A policy names no code, path or address."""
+"""Policies as TOML or JSON: files, presets and those saved in the store. None can name code."""
 
 import json
 import os
 import tomllib
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import tomli_w
 from pydantic import ValidationError
@@ -18,6 +18,10 @@ from ctxreplay.model import InputError, expect, explain, unknown_name
 from ctxreplay.strategies import STRATEGIES
 from ctxreplay.text.encoding import decode, unfenced
 
+if TYPE_CHECKING:
+    from ctxreplay.store import Store
+
+_MAX_NAME_CHARS = 60
 _PRESETS = {file.stem: file for file in Path(__file__).with_name("presets").glob("*/*.toml")}
 _Config = TypeVar("_Config", bound=ConfigModel)
 
@@ -124,3 +128,28 @@ def _validated(model: type[_Config], table: object, place: str) -> _Config:
         return model.model_validate(table)
     except ValidationError as error:
         raise InputError(explain(error, place)) from None
+
+
+def saved_policies(store: "Store") -> dict[str, Policy]:
+    return {name: parse_policy(toml.encode(), name) for name, toml in store.policies.all().items()}
+
+
+def save_policy(store: "Store", policy: Policy, name: str) -> Policy:
+    """Replaces any that has this name."""
+    if not 0 < len(name := name.strip()) <= _MAX_NAME_CHARS:
+        raise InputError(f"Give the policy a name of 1 to {_MAX_NAME_CHARS} characters.")
+    if name in presets():
+        raise InputError(f"{name!r} is the name of a preset. Choose another.")
+    named = policy.model_copy(update={"name": name})
+    store.policies.save(name, as_toml(named))
+    return named
+
+
+def find_policy(store: "Store", name: str) -> Policy:
+    """A preset, a file, or else a saved policy."""
+    try:
+        return load_policy(name)
+    except InputError:
+        if name in (saved := saved_policies(store)):
+            return saved[name]
+        raise

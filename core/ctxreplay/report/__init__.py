@@ -30,6 +30,7 @@ _TEMPLATES = Environment(
     loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined
 )
 _QUOTED_CHARS = 800
+_PLOTLY_CONFIG = {"displayModeBar": False}
 
 
 def report_on(run: Run, turn: int, fact: Fact | None = None, masker: Masker | None = None) -> str:
@@ -50,15 +51,12 @@ def report_on(run: Run, turn: int, fact: Fact | None = None, masker: Masker | No
 def report(run: Run, turn: int, trace: Trace | None = None, fixes: Sequence[Fix] = ()) -> str:
     replay, unmet, curve = run.replay, run.needs.unmet, next(iter(CURVES.values()))
     placed, rows = placement(replay, turn, curve), lifelines(replay)
+    bill = sentences.bill_sentence(run.bill)
     charts = [
         (prompt_headline(replay, turn), timeline(replay, turn, unmet), run.needs.sentence),
         (evictions_headline(replay), rows and life_bars(rows, turn, unmet), ""),
         (placed.headline, strip(placed, run.session.blocks, unmet), curve.citation),
-        (
-            sentences.cost_sentence(run.cost),
-            cache_use(run.cost, turn),
-            sentences.bill_sentence(run.bill),
-        ),
+        (sentences.cost_sentence(run.cost), cache_use(run.cost, turn), bill),
     ]
     return _TEMPLATES.get_template("report.html").render(
         run=run,
@@ -71,11 +69,7 @@ def report(run: Run, turn: int, trace: Trace | None = None, fixes: Sequence[Fix]
         policy=as_toml(run.policy),
         plotly=Markup(get_plotlyjs()),
         charts=[
-            (
-                title,
-                Markup(chart.to_html({"displayModeBar": False}, False, False, full_html=False)),
-                note,
-            )
+            (title, Markup(chart.to_html(_PLOTLY_CONFIG, False, False, full_html=False)), note)
             for title, chart, note in charts
             if chart
         ],

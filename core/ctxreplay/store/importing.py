@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
+from operator import attrgetter
 from typing import Literal
 
 from ctxreplay.model import Block, Session
@@ -69,11 +70,8 @@ class ImportBatch:
             self._taken.add(imported.id)
             stored = replace(session, id=imported.id)
             row = vars(listing) | rows.session_row(stored)
-            row |= {"log_id": session.id, "digest": own}
-            self._pending[imported.id] = (
-                stored,
-                row | {"started": rows.stored_time(listing.started)},
-            )
+            row["started"] = rows.stored_time(listing.started)
+            self._pending[imported.id] = stored, row | {"log_id": session.id, "digest": own}
         return imported
 
     def _version_of(self, session: Session, ids: list[str]) -> Imported | None:
@@ -110,14 +108,7 @@ class ImportBatch:
 
 def digest(session: Session) -> str:
     """Equal for the same session, whichever file it came in and wherever in it."""
-    facts = (
-        session.title,
-        session.user_id,
-        session.tags,
-        session.model,
-        session.window,
-        session.turns,
-    )
+    facts = attrgetter("title", "user_id", "tags", "model", "window", "turns")(session)
     content = [_content(block) for block in session.blocks]
     return hashlib.blake2b(repr((facts, content)).encode(), digest_size=16).hexdigest()
 

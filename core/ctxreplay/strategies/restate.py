@@ -46,7 +46,7 @@ class Restate(Adding):
         return _PRIORITY.factors(view, at)
 
     def _copies(self, context: Context, space: int) -> list[tuple[str, float, int]]:
-        index, new = context.index, set(context.delta.fresh)
+        sizes, new = context.index.sizes, set(context.delta.fresh)
         held = sorted(context.pinned) if self.blocks == "pinned" else list(context.pieces)
         pieces = [
             piece
@@ -57,10 +57,7 @@ class Restate(Adding):
         ranked = zip(points, pieces, strict=True)
         copies: list[tuple[str, float, int]] = []
         for score, piece in sorted(ranked, key=lambda pair: -pair[0]):
-            if (
-                len(copies) < self.top_k
-                and index.sizes.scaled(index.sizes.content[piece.at]) < space
-            ):
+            if len(copies) < self.top_k and sizes.scaled(sizes.content[piece.at]) < space:
                 text = f"[Restated {piece.block.label}]\n{piece.block.text}"
                 if (tokens := message_tokens(context, text)) <= space:
                     copies.append((text, score, tokens))

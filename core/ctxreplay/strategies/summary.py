@@ -111,13 +111,10 @@ class Summary(Adding):
         units = self._chosen(context, load - held)
         folded = sum(piece.tokens for unit in units for piece in context.unit_pieces(unit))
         size = self._size(context, held, folded)
+        after = load - held - folded + size
         if size < _MIN_TOKENS or size >= held + folded:
             yield from self._stall(context, Stalled(is_above_trigger=False))
-        elif (
-            self.when == "share"
-            and not is_over
-            and load - held - folded + size > context.share(self.trigger)
-        ):
+        elif self.when == "share" and not is_over and after > context.share(self.trigger):
             yield from self._stall(context, Stalled(is_above_trigger=True))
         else:
             round = context.memo[self] = self._fold(context, units, last, size, held + folded)

@@ -42,8 +42,5 @@ def listed(items: Sequence[object], most: int = 3) -> str:
 
 
 def dollars(amount: float) -> str:
-    return (
-        f"${amount:,.2f}"
-        if amount >= 0.1 or not amount
-        else f"${amount:.{1 - math.floor(math.log10(amount))}f}"
-    )
+    places = 2 if amount >= 0.1 or not amount else 1 - math.floor(math.log10(amount))
+    return f"${amount:,.{places}f}"

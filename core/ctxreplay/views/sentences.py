@@ -34,11 +34,8 @@ def cost_sentence(cost: Cost) -> str:
     if cost.dollars is None:
         weighted = f"{cost.weighted_tokens:,.0f} weighted tokens"
         return f"No price is known for this model: {weighted}, with {reuse}."
-    summariser = (
-        f", {dollars(cost.summariser_cost)} of it for the summariser"
-        if cost.summariser_cost
-        else ""
-    )
+    extra = cost.summariser_cost
+    summariser = f", {dollars(extra)} of it for the summariser" if extra else ""
     return f"Modelled input cost: {dollars(cost.dollars)}{summariser}, with {reuse}."
 
 

@@ -56,13 +56,8 @@ def _stated(replay: Replay) -> set[str]:
         for at, block in enumerate(replay.session.blocks)
         if block.kind is Kind.USER and block.text.strip().count("\n") < _STATED_LINES
     )
-    return {
-        v
-        for values in said
-        if len(values) <= _STATED_VALUES
-        for v in values
-        if is_context_specific(v)
-    }
+    few = (values for values in said if len(values) <= _STATED_VALUES)
+    return {value for values in few for value in values if is_context_specific(value)}
 
 
 def _is_reworded(value: str, replay: Replay, turn: int) -> bool:

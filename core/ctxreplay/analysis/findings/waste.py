@@ -25,11 +25,8 @@ def duplicates(seen: Evidence) -> Iterator[Finding]:
     for delta, (came, left) in zip(replay.index.deltas, replay.moves, strict=True):
         for sign, pieces in ((-1, left), (1, came)):
             for piece in pieces:
-                if (
-                    piece.tokens >= _DUPLICATE_TOKENS
-                    and piece.at >= 0
-                    and len(piece.block.text) > 200
-                ):
+                is_large = piece.tokens >= _DUPLICATE_TOKENS and len(piece.block.text) > 200
+                if is_large and piece.at >= 0:
                     before = counts.get(key := (delta.lane, piece.block.text), 0)
                     counts[key] = before + sign
                     if max(before, before + sign) > 1:

@@ -40,11 +40,8 @@ class Lexicon:
 
 def _mentions(values: Callable[[int], Sequence[str]], words: _Words, topic: int, at: int) -> bool:
     """Whether they share one distinctive literal or two content words."""
-    return (
-        at == topic
-        or not set(values(topic)).isdisjoint(values(at))
-        or len(words(topic) & words(at)) >= 2
-    )
+    shares_value = at == topic or not set(values(topic)).isdisjoint(values(at))
+    return shares_value or len(words(topic) & words(at)) >= 2
 
 
 def _overlap(words: _Words, topic: int, at: int) -> float:

@@ -33,8 +33,9 @@ _SHARED = 16
 
 def _shares_unit(before: Block, block: Block) -> bool:
     """Words that travel in one message with tool results are a unit of their own."""
-    is_result = before.call is not None or before.kind is Kind.TOOL_RESULT
-    return not is_result and before.kind not in FIXED_KINDS and block.kind not in FIXED_KINDS
+    if before.message != block.message or before.call is not None:
+        return False
+    return before.kind not in (Kind.TOOL_RESULT, *FIXED_KINDS) and block.kind not in FIXED_KINDS
 
 
 class _SortedColumn:
@@ -165,11 +166,7 @@ class SessionIndex:
                 unit = units[anchor]
             elif block.kind is result and self._last_reply is not None:
                 unit = self._last_reply
-            elif (
-                at
-                and blocks[at - 1].message == block.message
-                and _shares_unit(blocks[at - 1], block)
-            ):
+            elif at and _shares_unit(blocks[at - 1], block):
                 unit = units[at - 1]
             else:
                 unit = at

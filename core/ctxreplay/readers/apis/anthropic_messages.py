@@ -18,9 +18,6 @@ def _matches(log: LogFile) -> bool:
 
 
 DIALECT = call_log.Dialect(
-    openai_chat.DIALECT.holds_request,
-    read_request,
-    read_response,
-    repeats_messages=True,
+    openai_chat.DIALECT.holds_request, read_request, read_response, repeats_messages=True
 )
 READER = Reader("anthropic-messages", _matches, lambda log: call_log.read_entries(log, DIALECT))

@@ -116,11 +116,9 @@ def _merged(messages: Iterator[Message]) -> list[Message]:
             call = next((c for c in waiting if c.tool == opening.tool), waiting[0])
             waiting.remove(call)
             message.parts = [part._replace(call_id=call.call_id) for part in message.parts]
-        if (
-            last
-            and last.role == message.role == "assistant"
-            and (last.parts[-1].kind is Kind.REASONING or opening.kind is not Kind.ASSISTANT)
-        ):
+        is_thought = last and last.parts[-1].kind is Kind.REASONING
+        goes_on = is_thought or opening.kind is not Kind.ASSISTANT
+        if last and last.role == message.role == "assistant" and goes_on:
             last.parts += message.parts
             last.model = last.model or message.model
         else:

@@ -50,10 +50,8 @@ def by_heading(headings: Sequence[str]) -> Columns:
     for column, patterns in _HEADINGS.items():
         for pattern in patterns:
             free = (i for i in range(len(simple)) if i not in found.values())
-            if (
-                at := next((i for i in free if re.fullmatch(pattern, simple[i])), None)
-            ) is not None:
-                found[column] = at
+            if matching := [i for i in free if re.fullmatch(pattern, simple[i])]:
+                found[column] = matching[0]
                 break
     if "speaker" in found or "role" in found:
         found.pop("reply", None)

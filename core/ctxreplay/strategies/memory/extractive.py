@@ -97,9 +97,7 @@ def _says_something(sentence: str) -> bool:
 def _quoted(sentence: str) -> list[str]:
     """A long sentence is cut, but the values beyond the cut are kept."""
     start = _clipped(sentence, _LINE_CHARS)
-    rest = (
-        [value for value in literals(sentence) if value not in start] if start != sentence else []
-    )
+    rest = [] if start == sentence else [one for one in literals(sentence) if one not in start]
     return [start, *(phrase for _, phrase in islice(labelled(sentence, rest), _VALUES_PER_RESULT))]
 
 
