@@ -47,3 +47,8 @@ def test_the_zeros_that_a_crash_leaves_do_not_change_the_encoding(zeros):
 def test_the_first_accent_may_come_late_in_a_long_file():
     data = saved("Hello.", "ascii") * 10_000 + saved(SAID["cp1252"], "cp1252")
     assert read_bytes(data, "chat.txt")[0].blocks[-2].text == SAID["cp1252"]
+
+
+def test_plain_ascii_that_names_an_encoding_is_no_guess():
+    words = 'My page has <meta charset="windows-1251"> and shows boxes.'
+    assert read(saved(words, "ascii")) == (words, [])

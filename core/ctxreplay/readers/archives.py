@@ -129,7 +129,7 @@ def _files(name: str, open_: _Open, unpacked: _Unpacked, depth: int) -> Iterator
                 limits.check(stream.seek(0, os.SEEK_END), limits.FILE_BYTES, "bytes")
                 stream.seek(0)
             _check_is_text(head)
-            content: bytes | InputError = _whole(stream)
+            content: bytes | InputError = _whole(stream) if depth else stream.read()
     except InputError as error:
         content = error
     except (*_DAMAGE, OSError, ValueError, NotImplementedError) as error:

@@ -9,7 +9,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from ctxreplay.model import FIXED_KINDS, Block, Compaction, Kind, Origin, Spans, Turn, spans
@@ -124,8 +124,8 @@ class _Threader:
     def _continued(self, call: Call, history: list[_Sent]) -> _Made | None:
         """The latest call whose reply, or failing that whose request, this prompt goes on from."""
         held = {item.key for item in history}
-        replies = [i for i, item in enumerate(history) if item.part.kind in _REPLY_KINDS]
-        for i in range(replies[-1] if replies else len(history) - 2, -1, -1):
+        replies = (i for i in reversed(range(len(history))) if history[i].part.kind in _REPLY_KINDS)
+        for i in range(next(replies, len(history) - 2), -1, -1):
             endings = self._by_reply if history[i].part.kind in _REPLY_KINDS else self._by_request
             found = endings.get((call.conversation, history[i].key), [])[-_CANDIDATES:]
             if found:
@@ -160,7 +160,8 @@ class _Threader:
 
 def _shared(made: _Made, held: set[int]) -> int:
     conversation, turn = made
-    return len(held & {conversation.keys[at] for at in spans.positions(turn.prompt + turn.reply)})
+    keys = (conversation.keys[start:stop] for start, stop in turn.prompt + turn.reply)
+    return len(held.intersection(chain.from_iterable(keys)))
 
 
 def _reads_as_summary(part: Part) -> bool:

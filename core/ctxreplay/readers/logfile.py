@@ -142,7 +142,8 @@ def _consecutive_values(text: str) -> list[JsonValue]:
     at = _after_space(text, 0)
     while at < len(text):
         value, end = _DECODER.raw_decode(text, at)
-        line, counted_to = line + text.count("\n", counted_to, at), at
+        first_end = text.find("\n", counted_to, at)  # finding is far quicker than counting
+        line, counted_to = line + text.count("\n", max(first_end, counted_to), at), at
         records.append(JsonValue(f"line {line}", value))
         limits.check(len(records), limits.ROWS, "lines")
         at = _after_space(text, end)

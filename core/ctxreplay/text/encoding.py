@@ -10,6 +10,7 @@ from ctxreplay.model import InputError
 
 _FENCED = re.compile(r"\s*```\w*(\r?\n.*)\n```\s*", re.DOTALL)
 """As when it is copied from a chat or a web page."""
+_ASCII_SAMPLE = 200_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 """JSON without one holds no lone surrogate."""
@@ -27,11 +28,13 @@ def decode(data: bytes, encoding: str | None = None) -> Decoded:
     """In the detected encoding. `encoding` takes the place of any that is not Unicode."""
     content = data[: len(data.rstrip(b"\0")) + 3]  # without the zeros that a crash leaves
     era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(content, encoding_era=era, max_bytes=len(data) + 1)["encoding"]
+    evidence = _ASCII_SAMPLE if data.isascii() else len(data) + 1  # the first accent may come late
+    found = chardet.detect(content, encoding_era=era, max_bytes=evidence)["encoding"]
     name = "utf-8" if found in (None, "ascii") else str(found).lower()
     is_unicode = name.startswith("utf")
     name = name if is_unicode else encoding or name
-    return Decoded(data.decode(name, "replace"), name, not (is_unicode or encoding))
+    text = data.decode(name, "replace")
+    return Decoded(text, name, not (is_unicode or encoding or text.isascii()))
 
 
 def unfenced(text: str) -> str:
