@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from ctxreplay.analysis.caveats import over_sessions
 from ctxreplay.analysis.library_stats import stats_table, update_stats
 from ctxreplay.charts.budget import section_percentiles
 from ctxreplay.store import Store
@@ -37,6 +38,8 @@ text.headline(
     f"and one in ten holds {high:,} or more."
 )
 text.quiet("As recorded or rebuilt, by the product's own counts: median · 90th · 99th percentile.")
+for caveat in over_sessions(store.first_notes(ids), len(ids)):
+    text.quiet(caveat)
 chart.show(section_percentiles(sections), "sections")
 left, right = st.columns(2, gap="large")
 with left:

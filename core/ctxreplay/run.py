@@ -1,11 +1,14 @@
 """`replay` and `trace`, and the `Run` that gives all of a replay's figures."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import count
 
-from ctxreplay.analysis.cost import Bill, Cost, billed
+from ctxreplay.analysis.billing.bill import Bill, billed, descendants
+from ctxreplay.analysis.billing.parts import Account, account
+from ctxreplay.analysis.caveats import Caveats, caveats
+from ctxreplay.analysis.cost import Cost
 from ctxreplay.analysis.findings import Evidence, Finding, find
 from ctxreplay.analysis.forgetting import trace as tracing
 from ctxreplay.analysis.forgetting.trace import Trace
@@ -92,7 +95,15 @@ class Run:
     The replies are held fixed: it shows what the model had, not how it would have answered.
     """
 
-    def __init__(self, session: Session, policy: Policy, store: Store | None = None) -> None:
+    def __init__(
+        self,
+        session: Session,
+        policy: Policy,
+        store: Store | None = None,
+        read_with: Sequence[Session] = (),
+    ) -> None:
+        """Its parent and sub-agents are looked for in the store, and among `read_with`."""
+        self._read_with = read_with
         self.session, self.policy, self.store = session, policy, store or Store()
         self._paid_calls = paid_calls = PaidCalls(Endpoint.configured(), self.store.results)
         earlier = self.store.earlier
@@ -127,7 +138,7 @@ class Run:
             calls * _OVERRUN + 1, lambda: progress and progress(min(1, next(done) / calls))
         ):
             Replay(self.session, self.policy, self._services)
-        return Run(self.session, self.policy, self.store)
+        return Run(self.session, self.policy, self.store, self._read_with)
 
     @property
     def caveat(self) -> str:
@@ -153,7 +164,8 @@ class Run:
     @cached_property
     def findings(self) -> list[Finding]:
         """The worst first."""
-        return find(Evidence(self.replay, self.needs, self.cost))
+        relatives = self.relatives if self.session.parent else ()
+        return find(Evidence(self.replay, self.needs, self.cost, relatives))
 
     @cached_property
     def compactions(self) -> list[int]:
@@ -162,8 +174,25 @@ class Run:
 
     @cached_property
     def bill(self) -> Bill | None:
-        """What the recorded calls were really charged, whatever the policy."""
-        return billed(self.session)
+        """What the recorded calls were really charged, with those of the sessions it started."""
+        return billed(self.session, self.relatives)
+
+    @cached_property
+    def account(self) -> Account:
+        """The billed input in its parts, and the real cache's misses."""
+        return account(self.replay.recorded, self.relatives)
+
+    @cached_property
+    def relatives(self) -> list[Session]:
+        """Its parent, and the sessions that it started."""
+        found = {one.id: one for one in (*self.store.relatives(self.session), *self._read_with)}
+        parent = [found[self.session.parent]] if self.session.parent in found else []
+        return parent + descendants(self.session, list(found.values()))
+
+    @cached_property
+    def caveats(self) -> Caveats:
+        """What the log leaves out or contradicts."""
+        return caveats(self.replay.recorded)
 
     @property
     def totals(self) -> Totals:

@@ -50,6 +50,11 @@ class Selection:
             text.quiet(sizes.explanation)
         if warning := budget_warning(self.replay):
             st.warning(warning)
+        caveats = self.run.caveats
+        for warning in caveats.warnings:
+            st.warning(text.plain(warning))
+        if notes := caveats.brief(2)[len(caveats.warnings) :]:
+            text.quiet(" ".join(notes))
         if self.run.caveat:
             st.warning(text.plain(self.run.caveat))
         if self.run.unpaid:

@@ -6,14 +6,16 @@ from genai_prices import Usage as ListedUsage
 from genai_prices import calc_price
 
 import ctxreplay as cr
-from ctxreplay.analysis.cost import _shared_prefixes, billed
+from ctxreplay.analysis.billing.bill import billed
+from ctxreplay.analysis.cost import _shared_prefixes
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Section, Usage
 from ctxreplay.strategies.summary import Round
+from ctxreplay.tokens.prices import tariff
 from ctxreplay.views.sentences import bill_sentence, cost_sentence
 from tests.support.explaining import run
 from tests.support.generated import generated_session
-from tests.support.sessions import chat, exchanges, logged, session_of, sized, tool, user
+from tests.support.sessions import chat, exchanges, logged, session_of, sized, system, tool, user
 from tests.support.shared import shared_log
 
 START = datetime(2026, 1, 5, tzinfo=UTC)
@@ -213,7 +215,8 @@ def plain_prefix(replay, turn):
 
     if turn.continues is None:
         return 0
-    before, now, tokens = sent(turn.continues), sent(turn.number), replay.unlogged
+    band = min(replay.bands[turn.continues - 1], replay.bands[turn.number - 1])
+    before, now, tokens = sent(turn.continues), sent(turn.number), band
     for i, piece in enumerate(before):
         if now[i : i + 1] != [piece]:
             return tokens
@@ -230,3 +233,45 @@ def test_the_sweep_agrees_with_comparing_whole_prompts(name):
         replay = Replay(generated_session(seed, 20), cr.load_policy(name, room=500))
         expected = [plain_prefix(replay, turn) for turn in replay.session.turns]
         assert [prefix.tokens for prefix in _shared_prefixes(replay)] == expected, seed
+
+
+def edited_near_the_end(model):
+    """The third request changes its last message but one, in the middle of the second's prompt."""
+    said = [system(sized("Rules", 2000)), *exchanges(3, 3000)]
+    changed = [*said[:3], user(sized("Other", 3000)), *said[4:6]]
+    rows = [logged(said[:2], said[2]), logged(said[:4], said[4]), logged(changed, said[6])]
+    return run(session_of(*(row | {"request": row["request"] | {"model": model}} for row in rows)))
+
+
+@pytest.mark.parametrize("model", ["claude-sonnet-4-6", "gpt-5.6"])
+def test_a_breakpoint_cache_reads_only_as_far_as_an_earlier_request_ended(model):
+    ran = edited_near_the_end(model)
+    assert cached(ran) == [0, ran.prompt(1).tokens, ran.prompt(1).tokens]
+    assert cached(edited_near_the_end("gpt-5.4"))[2] == 8000 - 8000 % 128
+
+
+def test_a_breakpoint_cache_keeps_the_fixed_prompt_when_the_history_slides():
+    session = chat(system(sized("Rules", 2000)), *exchanges(6, 300), model="claude-sonnet-4-6")
+    ran = run(session, {"kind": "sliding-window", "trim_to": 1}, room=1000, pin_goal=False)
+    assert cached(ran)[-1] == pytest.approx(2000, abs=5)
+
+
+@pytest.mark.parametrize(
+    ("model", "least"),
+    [
+        ("claude-opus-5", 512),
+        ("claude-haiku-5-5", 512),
+        ("claude-opus-4-7", 2048),
+        ("claude-sonnet-5", 1024),
+    ],
+)
+def test_each_model_has_its_minimum(model, least):
+    assert tariff(model).min_cached_tokens == least
+
+
+def test_gpt_5_5_keeps_a_prefix_for_hours_in_steps_of_2048():
+    session = chat(system(sized("Rules", 3000)), *exchanges(3), model="gpt-5.5")
+    turns = (
+        replace(t, time=at) for t, at in zip(session.turns, minutes(0, 900, 2400), strict=True)
+    )
+    assert cached(run(replace(session, turns=tuple(turns)))) == [0, 2048, 0]

@@ -6,6 +6,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import ctxreplay as cr
+from ctxreplay.analysis.billing.misses import MissCause
+from ctxreplay.analysis.findings.remedies import _remedies
+from ctxreplay.readers import READERS
+from ctxreplay.views.sentences import FINDING_NAMES
 from tests.support.claude_code import ClaudeLog
 from tests.support.explaining import ORDER, billed_as, buried, calls, run, small_talk
 from tests.support.generated import generated_session
@@ -42,9 +46,39 @@ def second_call(*lead):
     return run(session_of(*rows))
 
 
-def placed(before, after):
+def placed(before, after, must_keep=("A-1187",)):
     told = [*small_talk(before, 250), user(ORDER), reply("Noted."), *small_talk(after, 250)]
-    return run([*told, user("Refund it."), reply("Refunded A-1187.")])
+    ran = run([*told, user("Refund it."), reply("Refunded A-1187.")])
+    ran.must_keep = must_keep
+    return ran
+
+
+def moved(room):
+    """The log has the order near its end. With the early talk gone, it is in the middle."""
+    told = [*small_talk(30, 250), user(ORDER), reply("Noted."), *small_talk(5, 250)]
+    return run([*told, user("Refund it."), reply("Refunded A-1187.")], "sliding-window", room=room)
+
+
+def with_usage(*usages, tokens=2000, minutes=1):
+    """A Claude Code log of one exchange for each usage."""
+    log, start = ClaudeLog(), datetime(2026, 1, 5, tzinfo=UTC)
+    for number, usage in enumerate(usages):
+        log.user(sized(f"Question {number}", tokens))
+        at = (start + timedelta(minutes=number * minutes)).isoformat()
+        log.reply("Answer.", usage=usage, timestamp=at)
+    return run(log.session())
+
+
+def cached(band, missed=()):
+    """Six calls that each add 2,000 tokens to the cache."""
+    sizes = [band + 2000 * number for number in range(1, 7)]
+    reads = [0 if number in (1, *missed) else size - 2000 for number, size in enumerate(sizes, 1)]
+    return with_usage(
+        *(
+            {"cache_read_input_tokens": read, "cache_creation_input_tokens": size - read}
+            for size, read in zip(sizes, reads, strict=True)
+        )
+    )
 
 
 def offered(called):
@@ -69,6 +103,12 @@ def compacted(*summaries, said=ORDER, gap=0):
     return run(log.session())
 
 
+def summarised(summary):
+    log = ClaudeLog()
+    log.user("My kettle leaks."), log.reply("Yes?"), log.compact(summary), log.reply("Right.")
+    return run(log.session())
+
+
 def timed(*seconds):
     session, start = chat(*exchanges(3)), datetime(2026, 1, 5, tzinfo=UTC)
     pairs = zip(session.blocks, seconds, strict=True)
@@ -87,8 +127,8 @@ def thinking(room):
     log = ClaudeLog()
     for number in range(8):
         log.user(sized(f"Question {number}", 400))
-        log.reply({"type": "thinking", "thinking": "Let me see."}, id=f"m{number}")
-        log.reply("Answer.", id=f"m{number}")
+        for part in ({"type": "thinking", "thinking": "Let me see."}, "Answer."):
+            log.reply(part, id=f"m{number}", model="claude-sonnet-4-6")
     return run(log.session(), "sliding-window", room=room)
 
 
@@ -113,6 +153,26 @@ CASES = [
     ),
     ("needed-mid-prompt", lambda: placed(5, 5), lambda: placed(1, 9)),
     ("needed-mid-prompt", lambda: placed(4, 4), lambda: placed(3, 3)),
+    ("needed-mid-prompt", lambda: placed(5, 5), lambda: placed(5, 5, must_keep=())),
+    ("needed-mid-prompt", lambda: moved(6000), lambda: moved(20_000)),
+    ("fixed-prompt", lambda: cached(6000), lambda: cached(4000)),
+    ("cache-misses", lambda: cached(0, missed=[5]), lambda: cached(0)),
+    (
+        "cache-misses",
+        lambda: with_usage(*({"input_tokens": 2000 * n} for n in range(1, 5))),
+        lambda: with_usage(*({"input_tokens": 2000 * n} for n in range(1, 3))),
+    ),
+    (
+        "duplicate-content",
+        lambda: run(fetching(sized("B", 1000), sized("A", 200), sized("A", 200))),
+        lambda: run(fetching(sized("B", 9000), sized("A", 200), sized("A", 200))),
+    ),
+    (
+        "summary-lost-value",
+        lambda: compacted("An order.", gap=9),
+        lambda: compacted("An order.", gap=10),
+    ),
+    ("goal-gone", lambda: summarised("A greeting."), lambda: summarised("The kettle is leaking.")),
     (
         "duplicate-content",
         lambda: run(fetching(sized("A", 200), sized("A", 200))),
@@ -182,6 +242,29 @@ def test_a_finding_and_its_near_miss(code, raising, near_miss):
     assert found.turns
     assert found.tokens > 0
     assert code not in codes(near_miss())
+
+
+def test_waste_is_ranked_by_its_dollars():
+    few, many = cached(30_000, missed=[3]), cached(30_000, missed=[2, 3, 4, 5, 6])
+    assert codes(few) == ["fixed-prompt", "cache-misses"]
+    assert codes(many) == ["cache-misses", "fixed-prompt"]
+
+
+def test_the_remedy_is_a_setting_of_the_agent_and_in_a_simulation_a_strategy():
+    log = ClaudeLog()
+    log.user("Look."), log.call("a"), log.result("a", sized("A", 12_000)), log.reply("Seen.")
+    (recorded,), (simulated,) = (
+        cr.replay(log.session(), policy).findings for policy in ("as-recorded", "sliding-window")
+    )
+    assert "BASH_MAX_OUTPUT_LENGTH" in recorded.remedy
+    assert "prune-tool-output" in simulated.remedy
+
+
+def test_every_remedy_is_for_a_known_format_and_finding():
+    causes = {f"cache-misses-{cause}" for cause in MissCause} - {"cache-misses-compaction"}
+    assert set(_remedies()) - {reader.name for reader in READERS} == {"any"}
+    assert {key for table in _remedies().values() for key in table} <= {*FINDING_NAMES, *causes}
+    assert causes <= set(_remedies()["any"])
 
 
 def test_a_clean_session_raises_none():

@@ -198,3 +198,13 @@ def test_the_note_tells_a_changed_policy_from_its_preset():
     pinned = policy.model_copy(update={"pins": (Pin(contains="order"),)})
     note = cr.trace(cr.replay(session, pinned), "A-1187").note
     assert note.endswith("Policy: ledger (sliding-window + ledger, a budget of 900 tokens, 1 pin).")
+
+
+def test_the_verdict_says_that_recall_found_the_fact_and_had_no_room_for_it():
+    spec = sized("Cold storage humidity spec HM-7731", 1600)
+    messages = [*buried(spec)[:-2], user("What was the cold storage humidity spec?"), reply("Hm.")]
+    found = cr.trace(
+        cr.replay(chat(*messages), cr.load_policy("document-review", budget=1200)), "HM-7731"
+    )
+    assert found.verdict == "evicted"
+    assert "ranked first, did not fit" in found.details[-1]

@@ -6,6 +6,7 @@ import pytest
 import ctxreplay as cr
 from ctxreplay.samples import samples
 from ctxreplay.store import Store
+from tests.support.partial import NOTE, partial_session
 from tests.support.screens import SESSION_SCREENS, headline, screen
 from tests.support.sessions import chat, reply, system, user
 from tests.support.shared import manifest, shared_log
@@ -90,3 +91,12 @@ def test_sessions_are_listed_in_the_chosen_order(order, ids):
     Store().add([replace(chat(*messages), id=id) for id, messages in said.items()])
     listed = screen("pages/sessions.py", order=order).get("bidi_component")[0].proto.json
     assert " ".join(row["label"] for row in json.loads(listed)["rows"]).startswith(ids)
+
+
+def test_every_screen_says_that_a_log_is_cut():
+    Store().add([partial_session()])
+    for file in (*SESSION_SCREENS, "pages/overview.py"):
+        app = screen(file, session="cut")
+        assert any(NOTE in item.proto.body for item in app.main.get("html")), file
+        if file in SESSION_SCREENS:
+            assert "only part of 1 of the 2 prompts" in app.warning[0].value, file

@@ -5,6 +5,7 @@ import pytest
 from ctxreplay import InputError, read
 from ctxreplay.store import Imported, Store, rows
 from ctxreplay.tokens.sizes import measure
+from tests.support.claude_code import ClaudeLog
 from tests.support.complete import COMPLETE
 from tests.support.sessions import chat, exchanges, reply, system, user
 from tests.support.shared import SAMPLES
@@ -108,3 +109,17 @@ def test_looking_creates_no_store(store, store_path):
     with pytest.raises(InputError, match="No stored session has the id 's'"):
         store.load("s")
     assert not store_path.parent.exists()
+
+
+def test_a_log_that_a_later_release_reads_better_replaces_what_is_stored():
+    log = ClaudeLog()
+    log.user("Find it."), log.call("a"), log.result("a", "Crate 7."), log.reply("Found.")
+    mark = {"compactedToolIds": ["a"]}
+    (
+        log.row("system", subtype="unread", microcompactMetadata=mark),
+        log.user("So?"),
+        log.reply("Hm."),
+    )
+    Store().add([log.session()])
+    log.rows[4]["subtype"] = "microcompact_boundary"
+    assert [(one.id, one.outcome) for one in Store().add([log.session()])] == [("s1", "replaced")]

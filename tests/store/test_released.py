@@ -9,6 +9,7 @@ from ctxreplay import privacy
 from ctxreplay.policies.files import saved_policies
 from ctxreplay.readers import read_bytes
 from ctxreplay.store import Store
+from ctxreplay.store.migrations import MIGRATIONS
 from tests.store.release import FOLDER
 from tests.support.sessions import chat, reply, user
 
@@ -58,12 +59,11 @@ def test_images_stored_under_schema_1_keep_their_detail_and_so_their_price(tmp_p
         return {"type": "image_url", "image_url": {"url": "https://a.example", "detail": detail}}
 
     words = {"type": "text", "text": "[image, low detail]"}
-    session = chat(user([image("low"), image("high"), words]), reply("Two."), id="pictures")
+    session = chat(user([image("low"), image("auto"), words]), reply("Two."), id="pictures")
     (path := tmp_path / "old.duckdb").write_bytes(unpacked("0.1.0.duckdb"))
     Store(path).add([session])
     with duckdb.connect(path) as connection:
-        connection.execute(
-            "ALTER TABLE blocks DROP image_detail; DELETE FROM migrations WHERE version = 2"
-        )
+        connection.execute("ALTER TABLE blocks DROP image_detail")
+        connection.execute(MIGRATIONS[1][1])
     assert [block.image_detail for block in session.blocks] == ["low", "auto", None, None]
     assert Store(path).load("pictures") == session

@@ -85,7 +85,9 @@ def _cut_before_reply(session: Session, turn: int) -> Session:
     turns = (*session.turns[: turn - 1], replace(last, reply=(), usage=None))
     cut = replace(session, blocks=session.blocks[: last.reply[0][0]], turns=turns)
     whole = measure(session)
-    sizes = Sizes(whole.counter, whole.calibration, has_preamble=whole.has_preamble)
+    sizes = Sizes(
+        whole.counter, whole.calibration, has_preamble=whole.has_preamble, stretch=whole.stretch
+    )
     sizes.extend(cut.blocks)
     use_sizes(cut, sizes)
     return cut

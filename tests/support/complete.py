@@ -2,7 +2,17 @@
 
 from datetime import UTC, datetime
 
-from ctxreplay.model import Block, Compaction, Kind, Origin, Session, Turn, Usage
+from ctxreplay.model import (
+    Block,
+    Clearing,
+    Compaction,
+    Kind,
+    Origin,
+    Session,
+    SideCall,
+    Turn,
+    Usage,
+)
 
 _TIME = datetime(2025, 3, 14, 12, 0, 0, 250_000, tzinfo=UTC)
 
@@ -36,10 +46,14 @@ COMPLETE = Session(
             origin=Origin.RECORDED,
             time=_TIME,
             model="gpt-5",
-            usage=Usage(900, 500, 300, 3600, 80, 64),
+            usage=Usage(
+                *(900, 500, 300, 3600, 80, 64, 100, "flex", "azure", 2, "tools_changed"),
+                passes=(SideCall("advisor", Usage(70), "gpt-5-pro"),),
+            ),
+            clearings=(Clearing(Kind.TOOL_RESULT, "the provider cleared it"),),
             id="response-2",
             agent="scout",
-            compaction=Compaction("auto", 150_000),
+            compaction=Compaction("auto", 150_000, "the provider"),
             replaced=((1, 2),),
             unsent=((2, 3),),
             incomplete=True,
@@ -55,4 +69,5 @@ COMPLETE = Session(
     format="openai-chat",
     source="original.json",
     notes=("A note.",),
+    side_calls=(SideCall("rewound", Usage(50), "gpt-5", _TIME),),
 )

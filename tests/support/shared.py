@@ -12,9 +12,9 @@ SHARED = ROOT.parent / "shared"
 SAMPLES = sorted((ROOT / "sample_sessions").glob("*.json*"))
 
 
-def shared_log(relative: str) -> Path:
+def shared_log(relative: str, folder: str = "logs") -> Path:
     """A file under ../shared/logs, such as "claude-code/x.jsonl". Skips the test without it."""
-    path = SHARED / "logs" / relative
+    path = SHARED / folder / relative
     if not path.exists():
         pytest.skip(_absent(path))
     return path

@@ -33,6 +33,30 @@ def test_a_long_session_is_within_two_percent_of_its_bill_at_the_median(name):
     assert median(errors) <= 0.02
 
 
+def test_sessions_that_compact_are_within_two_percent_and_their_bills_add_up():
+    for file in sorted(shared_log("compacted", "forgetting").glob("*.jsonl.gz")):
+        (session,) = read(file)
+        run = replay(session)
+        assert median(turn_errors(session)) <= 0.02, file.name
+        assert len(set(run.replay.bands)) <= 1 + 2 * len(run.compactions)
+        assert sum(part.tokens for part in run.account.parts) == run.bill.prompt_tokens
+        assert sum(part.dollars for part in run.account.parts) == pytest.approx(run.bill.input_cost)
+
+
+@pytest.mark.parametrize(
+    ("name", "last_prompt", "billed"),
+    [
+        ("anthropic-server/compaction.calls.jsonl", 239, 55_655),
+        ("anthropic-server/advisor.calls.jsonl", 1311, 6257),
+        ("responses-server/compact.calls.jsonl", 552, 1859),
+    ],
+)
+def test_real_recordings_of_what_providers_do_on_their_side(name, last_prompt, billed):
+    run = replay(*read(shared_log(name, "more-logs")))
+    assert run.replay.tokens[-1] == pytest.approx(last_prompt, rel=0.02)
+    assert run.bill.prompt_tokens == billed
+
+
 def test_a_gpt_4_run_is_counted_to_the_token():
     (session,) = read(shared_log("swe-agent/gpt4-pydicom-1458.traj"))
     assert replay(session).totals.prompt_tokens == 122_612

@@ -1,9 +1,12 @@
 import base64
 import io
 import json
+from base64 import b64encode
+from io import BytesIO
 
 import pytest
 from PIL import Image
+from pypdf import PdfWriter
 
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Kind, Section
@@ -56,13 +59,13 @@ def test_an_image_costs_by_its_pixels_and_not_its_encoded_length(shaped, in_resu
 @pytest.mark.parametrize("padding", [0, 300_000])
 @pytest.mark.parametrize("in_result", [False, True])
 def test_an_image_in_geminis_shape_costs_by_its_pixels(in_result, padding):
-    part = {"inlineData": {"mimeType": "image/png", "data": png(900, 400, padding)}}
+    part = {"inlineData": {"mimeType": "image/png", "data": png(960, 540, padding)}}
     if in_result:
         part = {"functionResponse": {"name": "look", "response": {}, "parts": [part]}}
     contents = [{"role": "user", "parts": [part]}]
     session = session_of({"model": "gemini-2.5-pro", "contents": contents})
-    assert size_of(Kind.MEDIA, session) == 2 * 258
-    assert sum(measure(session).content) < 520
+    assert size_of(Kind.MEDIA, session) == 6 * 258
+    assert sum(measure(session).content) < 1560
 
 
 @pytest.mark.parametrize(
@@ -74,7 +77,13 @@ def test_an_image_in_geminis_shape_costs_by_its_pixels(in_result, padding):
         ("gpt-4o-mini", (500, 500), 2833 + 5667),
         ("gpt-5", (1024, 1024), 70 + 4 * 140),
         ("gpt-4.1-mini", (320, 320), 162),
-        ("gpt-5.2", (1800, 2400), 1743),  # shrunk to 33 × 44 patches
+        ("gpt-4.1-mini", (1800, 2400), 4977),  # shrunk to 1,536 × 2,048 pixels
+        ("gpt-5-mini", (1800, 2400), 1743),  # shrunk to 33 × 44 patches
+        ("gpt-5-mini", (1024, 1024), 1229),
+        ("gpt-5-nano", (1024, 1024), 1536),
+        ("gpt-5.4", (3200, 3200), 3000),
+        ("gpt-5.6", (3200, 3200), 12_000),
+        ("gemini-2.5-flash", (384, 300), 258),
         ("claude-sonnet-4-5", (1024, 1024), 37 * 37),
         ("claude-sonnet-4-20250514", (2356, 1530), 1568),
         ("claude-sonnet-4-5", (3136, 56), 56),
@@ -86,6 +95,58 @@ def test_an_image_in_geminis_shape_costs_by_its_pixels(in_result, padding):
 def test_each_provider_has_its_own_image_rule(model, pixels, tokens):
     image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{png(*pixels)}"}}
     assert size_of(Kind.MEDIA, chat(user([image]), model=model)) == tokens
+
+
+@pytest.mark.parametrize(
+    ("model", "detail", "tokens"),
+    [("gpt-5.6", "low", 308), ("gpt-5.6", "high", 3000), ("gpt-5.4", "original", 4916)],
+)
+def test_the_detail_limits_an_images_patches(model, detail, tokens):
+    address = {"url": f"data:image/png;base64,{png(2048, 2048)}", "detail": detail}
+    session = chat(user([{"type": "image_url", "image_url": address}]), model=model)
+    assert size_of(Kind.MEDIA, session) == tokens
+
+
+def with_pdf(data, model):
+    source = {"type": "base64", "media_type": "application/pdf", "data": b64encode(data).decode()}
+    return chat(user([{"type": "document", "source": source}]), model=model)
+
+
+def test_a_pdf_costs_by_its_pages_and_a_damaged_one_as_an_image():
+    writer, file = PdfWriter(), BytesIO()
+    for _ in range(100):
+        writer.add_blank_page(595, 842)
+    writer.write(file)
+    assert size_of(Kind.MEDIA, with_pdf(file.getvalue(), "gemini-2.5-pro")) == 25_800
+    assert 150_000 <= size_of(Kind.MEDIA, with_pdf(file.getvalue(), "claude-opus-4-6")) <= 300_000
+    damaged = with_pdf(file.getvalue()[:500], "claude-opus-4-6")
+    assert size_of(Kind.MEDIA, damaged) == 37 * 37
+    assert "The size of 1 attachment is a guess." in measure(damaged).explanation
+
+
+@pytest.mark.parametrize("in_result", [False, True])
+@pytest.mark.parametrize(
+    ("shaped", "label"),
+    [
+        (lambda data: {"image": {"format": "png", "source": {"bytes": data}}}, "[image 600×400]"),
+        (lambda data: {"video": {"format": "mp4", "source": {"bytes": data}}}, "[video]"),
+        (
+            lambda d: {"type": "video_url", "video_url": {"url": f"data:video/mp4;base64,{d}"}},
+            "[video]",
+        ),
+        (lambda data: {"type": "hologram", "frames": [{"payload": data}]}, "[file]"),
+    ],
+)
+def test_encoded_data_is_never_text_in_any_shape(shaped, label, in_result):
+    content = [shaped(png(600, 400, 90_000))]
+    session = chat(call("a"), result("a", content) if in_result else user(content), reply("ok"))
+    assert [block.text for block in session.blocks if block.kind is Kind.MEDIA] == [label]
+    assert sum(measure(session).content) < 900
+
+
+def test_the_words_beside_encoded_data_are_kept():
+    part = {"type": "hologram", "caption": "Crate B-7731 on dock 4", "frame": png(9, 9, 900)}
+    assert "Crate B-7731" in chat(user([part])).blocks[0].text
 
 
 def test_arguments_and_schemas_are_counted_each_in_its_section():

@@ -1,4 +1,4 @@
-"""Dollar cost: of a replay's prompts under an ideal prefix cache, and of the log's real bill.
+"""The modelled cost of a replay's prompts, under its provider's cache at its best.
 
 This decides which tokens are cache reads and writes; `tokens.prices` has their rates. Real caches
 also miss for reasons that no log shows, so a saving is always one replay against another.
@@ -7,7 +7,6 @@ also miss for reasons that no log shows, so a saving is always one replay agains
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -18,9 +17,9 @@ from ctxreplay.engine.edits import Piece
 from ctxreplay.engine.index.session_index import SessionIndex, TurnDelta
 from ctxreplay.engine.replay import Replay
 from ctxreplay.llm.endpoint import chat_model
-from ctxreplay.model import FIXED_KINDS, Section, Session, Spans, Turn
+from ctxreplay.model import FIXED_KINDS, Section, Spans, Turn
 from ctxreplay.text.phrases import duration
-from ctxreplay.tokens.prices import TYPICAL, Tariff, tariff
+from ctxreplay.tokens.prices import TYPICAL, Tariff, tariff, turn_tariff
 
 _LEADING = {Section.TOOLS: 0, Section.SYSTEM: 1}
 """Providers put the tools ahead of the system prompt."""
@@ -53,18 +52,6 @@ class CacheBreak(NamedTuple):
     """False for a cache that expired, or another model's."""
 
 
-@dataclass(frozen=True)
-class Bill:
-    """The recorded usage, summed and priced. A cost is None if a model has no known price."""
-
-    turns: int
-    prompt_tokens: int
-    cached_tokens: int
-    output_tokens: int
-    input_cost: float | None
-    output_cost: float | None
-
-
 class Cost:
     """The modelled input cost of a replay, turn by turn and in all."""
 
@@ -74,7 +61,7 @@ class Cost:
         self.cached_tokens = sum(turn.cached for turn in self.turns)
         self.summariser_cost, summariser_weight = _summariser(replay)
         self.weighted_tokens = sum(turn.weighted for turn in self.turns) + summariser_weight
-        prompts = _total([turn.dollars for turn in self.turns])
+        prompts = total([turn.dollars for turn in self.turns])
         self.dollars = None if prompts is None else prompts + (self.summariser_cost or 0)
         """For all the prompts, and the summariser's calls."""
 
@@ -108,44 +95,26 @@ class Cost:
         event = next((e for e in self._replay.events_at(turn) if cause.at in e.blocks), None)
         if event is None:
             return f"“{name}” came, went or moved"
-        author = "the application" if event.strategy == LOG else event.strategy
-        return f"“{name}” was {event.edit.state} by {author}"
-
-
-def billed(session: Session) -> Bill | None:
-    """Prices the usage that the log records. None if it records none."""
-    used = [(turn, turn.usage) for turn in session.turns if turn.usage]
-    if not used:
-        return None
-    inputs: list[float | None] = []
-    outputs: list[float | None] = []
-    for turn, usage in used:
-        rates = _tariff(session, turn).rates(usage.prompt_tokens, usage.cache_seconds or 0)
-        cached = (usage.cache_read_tokens, usage.cache_write_tokens)
-        inputs.append(rates.for_prompt(usage.prompt_tokens, *cached) if rates else None)
-        outputs.append(rates.output * usage.output_tokens if rates else None)
-    return Bill(
-        turns=len(used),
-        prompt_tokens=sum(usage.prompt_tokens for _, usage in used),
-        cached_tokens=sum(usage.cache_read_tokens for _, usage in used),
-        output_tokens=sum(usage.output_tokens for _, usage in used),
-        input_cost=_total(inputs),
-        output_cost=_total(outputs),
-    )
+        if event.strategy == LOG:
+            return f"“{name}” was {event.edit.state}: {event.edit.reason}"
+        return f"“{name}” was {event.edit.state} by {event.strategy}"
 
 
 def _turn_costs(replay: Replay) -> Iterator[TurnCost]:
     session, index, totals = replay.session, replay.index, replay.tokens.tolist()
     stated, proven = _lifetimes(index)
+    breakpoints = _Breakpoints(replay)
     for delta, tokens, (shared, piece) in zip(
         index.deltas, totals, _shared_prefixes(replay), strict=True
     ):
-        prices, parent = _tariff(session, delta.turn), index.parent(delta.turn)
+        prices, parent = turn_tariff(session, delta.turn), index.parent(delta.turn)
         cause: Piece | str | None = piece
-        if (idle := _idle_seconds(index, delta)) > (stated or max(proven, prices.cache_seconds)):
+        if (idle := idle_seconds(index, delta)) > (stated or max(proven, prices.cache_seconds)):
             shared, cause = 0, f"it expired in {duration(idle)} without a call"
         elif parent and delta.turn.model and parent.turn.model not in (None, delta.turn.model):
             shared, cause = 0, "the model changed"
+        if prices.cache_breakpoints:
+            shared = breakpoints.readable(delta.turn, shared)
         cached = _cacheable(min(shared, tokens), prices)
         possible = _cacheable(min(totals[parent.turn.number - 1], tokens), prices) if parent else 0
         rates = prices.rates(tokens, stated)
@@ -153,6 +122,34 @@ def _turn_costs(replay: Replay) -> Iterator[TurnCost]:
         price = (rates or TYPICAL).for_prompt(tokens, cached, written)
         weighted = price / (rates or TYPICAL).input
         yield TurnCost(tokens, cached, weighted, price if rates else None, possible - cached, cause)
+
+
+class _Breakpoint(NamedTuple):
+    """A prefix that was written to the cache, with the shorter ones that it holds."""
+
+    tokens: int
+    framing: int
+    earlier: "_Breakpoint | None"
+
+
+class _Breakpoints:
+    """A cache that is written at the end of the fixed prompt, and at the end of each request."""
+
+    def __init__(self, replay: Replay) -> None:
+        self._replay = replay
+        self._latest: dict[int | None, _Breakpoint | None] = {}
+
+    def readable(self, turn: Turn, shared: int) -> int:
+        """The longest written prefix within the shared one. To be asked for each turn in order."""
+        found, at = self._latest.get(turn.continues), turn.number - 1
+        while found and found.tokens - found.framing > shared:
+            found = found.earlier
+        framing, kept = int(self._replay.framing[at]), found
+        for tokens in (int(self._replay.fixed[at]), int(self._replay.tokens[at])):
+            if not kept or tokens > kept.tokens:
+                kept = _Breakpoint(tokens, framing, kept)
+        self._latest[turn.number] = kept
+        return min(found.tokens, shared) if found else 0
 
 
 def _cacheable(tokens: int, prices: Tariff) -> int:
@@ -164,10 +161,10 @@ def _lifetimes(index: SessionIndex) -> tuple[int, float]:
     used = [(delta, delta.turn.usage) for delta in index.deltas if delta.turn.usage]
     hits = (delta for delta, usage in used if usage.cache_read_tokens > usage.prompt_tokens / 2)
     stated = max((usage.cache_seconds or 0 for _, usage in used), default=0)
-    return stated, max((_idle_seconds(index, delta) for delta in hits), default=0)
+    return stated, max((idle_seconds(index, delta) for delta in hits), default=0)
 
 
-def _idle_seconds(index: SessionIndex, delta: TurnDelta) -> float:
+def idle_seconds(index: SessionIndex, delta: TurnDelta) -> float:
     parent = index.parent(delta.turn)
     return delta.time - parent.time if parent and parent.time and delta.time else 0
 
@@ -177,20 +174,17 @@ def _summariser(replay: Replay) -> tuple[float | None, float]:
     session, dollars, weighted = replay.session, list[float | None](), 0.0
     for number, (_, model, read, wrote) in replay.model_calls:
         turn = session.turn(number)
-        own = _tariff(session, turn).rates()
+        own = turn_tariff(session, turn).rates()
         rates = tariff(model or chat_model(), turn.time).rates() or own
         dollars.append(read * rates.input + wrote * rates.output if rates else None)
         weighted += (
             dollars[-1] / own.input if own and dollars[-1] else read + wrote * TYPICAL.output
         )
-    return _total(dollars), weighted
+    return total(dollars), weighted
 
 
-def _tariff(session: Session, turn: Turn) -> Tariff:
-    return tariff(turn.model or session.model, turn.time)
-
-
-def _total(amounts: list[float | None]) -> float | None:
+def total(amounts: list[float | None]) -> float | None:
+    """Unknown if any of them is."""
     return None if None in amounts else sum(filter(None, amounts), 0.0)
 
 
@@ -216,7 +210,8 @@ def _recorded(replay: Replay) -> Iterator[_Prefix]:
             yield whole
         else:
             before, now = (_as_sent(replay.pieces(one.turn.number)) for one in (parent, delta))
-            yield _broken(before, now, replay.unlogged) or whole
+            band = min(int(replay.bands[one.turn.number - 1]) for one in (parent, delta))
+            yield _broken(before, now, band) or whole
 
 
 def _simulated(replay: Replay) -> Iterator[_Prefix]:

@@ -3,18 +3,15 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-
-from ctxreplay.analysis.cost import Cost, billed
+from ctxreplay.analysis.billing.bill import billed
+from ctxreplay.analysis.cost import Cost
 from ctxreplay.analysis.findings import Evidence, find
 from ctxreplay.analysis.needs.detect import find_needs
 from ctxreplay.engine.replay import Replay
-from ctxreplay.model import InputError, Kind, Session
+from ctxreplay.model import Kind, Session
 from ctxreplay.policies.files import preset
 from ctxreplay.store import Store
 from ctxreplay.store.session_stats import SessionStats, StatsTable
@@ -39,7 +36,7 @@ def update_stats(
     for start in range(0, len(missing), _SAVED_AT_ONCE):
         stats = []
         for session in store.stream(missing[start : start + _SAVED_AT_ONCE]):
-            stats.append(session_stats(session, _inherited(store, session)))
+            stats.append(session_stats(session, _parent(store, session)))
             if progress:
                 progress((start + len(stats)) / len(missing))
         table.keep(stats, versions)
@@ -54,11 +51,11 @@ def _rules_version() -> str:
     return hashlib.blake2s(b"".join(rules)).hexdigest()
 
 
-def session_stats(session: Session, inherited: frozenset[str | None] = frozenset()) -> SessionStats:
-    """A session's figures as recorded, but for the bill of turns `inherited` from a parent."""
+def session_stats(session: Session, parent: Sequence[Session] = ()) -> SessionStats:
+    """A session's figures as recorded, but for the bill of turns copied from its parent."""
     replay = Replay(session, preset("as-recorded"))
-    seen = Evidence(replay, find_needs(replay), Cost(replay))
-    bill = billed(replace(session, turns=tuple(t for t in session.turns if t.id not in inherited)))
+    seen = Evidence(replay, find_needs(replay), Cost(replay), parent)
+    bill = billed(session, parent)
     is_billed = any(turn.usage for turn in session.turns)
     tokens: Counter[str] = Counter()
     for at, sent in seen.sent.items():
@@ -66,7 +63,7 @@ def session_stats(session: Session, inherited: frozenset[str | None] = frozenset
             tokens[block.tool] += sent
     calls = Counter(block.tool for block in session.blocks if block.kind is Kind.TOOL_CALL)
     sizes = replay.sections | {
-        "unlogged": np.full_like(replay.tokens, replay.unlogged),
+        "unlogged": replay.bands,
         "whole prompt": replay.tokens,
     }
     return SessionStats(
@@ -82,8 +79,5 @@ def session_stats(session: Session, inherited: frozenset[str | None] = frozenset
     )
 
 
-def _inherited(store: Store, session: Session) -> frozenset[str | None]:
-    with suppress(InputError):
-        if session.parent:
-            return frozenset(turn.id for turn in store.load(session.parent).turns if turn.id)
-    return frozenset()
+def _parent(store: Store, session: Session) -> list[Session]:
+    return list(store.stream([session.parent])) if session.parent else []

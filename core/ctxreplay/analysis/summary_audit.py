@@ -28,8 +28,9 @@ def audit_round(replay: Replay, turn: int, round: Round) -> SummaryAudit:
 def audit_recorded(recorded: Replay, turn: int) -> SummaryAudit | None:
     """Audits the summary that the log brings in at this turn, if there is one."""
     delta, blocks = recorded.delta(turn), recorded.session.blocks
-    new = [at for at in delta.entering if blocks[at].kind is Kind.SUMMARY and blocks[at].text]
-    if not (new and delta.leaving):
+    new = [at for at in delta.entering if blocks[at].kind is Kind.SUMMARY]
+    is_readable = new and not any(blocks[at].is_unreadable_summary for at in new)
+    if not (is_readable and (delta.leaving or delta.turn.unsent)):
         return None
     covered = [*delta.leaving, *spans.positions(delta.turn.unsent)]
     known = [at for at in range(delta.horizon) if at not in new]

@@ -1,11 +1,14 @@
-"""Bar charts of tokens: by part of a prompt, against allocations, and over the library."""
+"""Bar charts of tokens: by part of a prompt or a bill, against allocations, over the library."""
 
 from collections.abc import Sequence
 from typing import Any
 
+from ctxreplay.analysis.billing.parts import FIXED, MISSES, BillPart
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure
+from ctxreplay.model import Section
 from ctxreplay.views.budget import Allowance, BreakdownNode
+from ctxreplay.views.sentences import part_figures
 
 
 def ranked_bars(parts: Sequence[BreakdownNode], prompt_tokens: int) -> Figure:
@@ -14,16 +17,32 @@ def ranked_bars(parts: Sequence[BreakdownNode], prompt_tokens: int) -> Figure:
         + (f" · ×{len(part.pieces):,}" if len(part.pieces) > 1 else "")
         for part in parts
     ]
-    bars = style.row_bars("", [p.tokens for p in parts], [style.COLOURS[p.band] for p in parts])
+    colours = [style.COLOURS[part.band] for part in parts]
+    return _labelled_bars([p.name for p in parts], [p.tokens for p in parts], colours, labels)
+
+
+def bill_bars(parts: Sequence[BillPart]) -> Figure:
+    known = style.COLOURS | {FIXED: style.COLOURS[Section.SYSTEM], MISSES: style.ALERT}
+    names, labels = [part.name for part in parts], list(map(part_figures, parts))
+    colours = [
+        known.get(name.replace(" ", "_"), known.get(name, known["unlogged"])) for name in names
+    ]
+    return _labelled_bars(names, [100 * part.share for part in parts], colours, labels, reach=1.6)
+
+
+def _labelled_bars(
+    names: list[str], sizes: list[Any], colours: list[str], labels: list[str], reach: float = 1.3
+) -> Figure:
+    bars = style.row_bars("", sizes, colours)
     bars |= {"text": labels, "textposition": "outside", "cliponaxis": False, "hoverinfo": "none"}
-    bars["customdata"] = [[i] for i in range(len(parts))]
+    bars["customdata"] = [[i] for i in range(len(names))]
     return style.figure(
         [bars],
-        height=20 + 32 * len(parts),
+        height=20 + 32 * len(names),
         hovermode="y",
         bargap=0.3,
-        xaxis={"visible": False, "range": [0, 1.3 * max(1, *(part.tokens for part in parts))]},
-        yaxis=style.rows_axis([part.name for part in parts]),
+        xaxis={"visible": False, "range": [0, reach * max(1, *sizes)]},
+        yaxis=style.rows_axis(names),
     )
 
 

@@ -19,7 +19,7 @@ _MAX_MARKS = 50
 def timeline(replay: Replay, turn: int | None = None, unmet: Sequence[Need] = ()) -> Figure:
     count, marks = len(replay.session.turns), landmarks(replay)
     turns = style.thinned(np.arange(1, count + 1), replay.tokens)
-    bands = [("unlogged", np.full(count, replay.unlogged)), *replay.sections.items()]
+    bands = [("unlogged", replay.bands), *replay.sections.items()]
     traces = [
         style.band(name.replace("_", " "), turns, tokens[turns - 1], style.COLOURS[name])
         for name, tokens in bands

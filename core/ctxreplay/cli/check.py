@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from ctxreplay.analysis.caveats import over_sessions
 from ctxreplay.analysis.needs.detect import find_needs
 from ctxreplay.cli import options
 from ctxreplay.cli.output import print_json, say
@@ -16,6 +17,8 @@ from ctxreplay.run import Run
 from ctxreplay.store import Store
 from ctxreplay.text.phrases import counted, dollars
 from ctxreplay.tuning.scoring import TuningOptions
+
+_FIGURES = ("sessions", "input_cost", "overflows", "needs", "needs_met")
 
 
 @dataclass
@@ -28,6 +31,11 @@ class _Tally:
     failures: list[str] = field(default_factory=list)
     bases: set[str] = field(default_factory=set)
     facts_found: set[str] = field(default_factory=set)
+    doubtful: dict[str, str] = field(default_factory=dict)
+    calls: set[tuple[str, str]] = field(default_factory=set)
+    """Each turn's session and response id."""
+    copies: list[tuple[str, str, float]] = field(default_factory=list)
+    """For each turn of a fork, the parent that may have had it, its id and its cost."""
 
     def add(self, run: Run, must_keep: tuple[str, ...]) -> None:
         needs, cost = find_needs(run.replay, sorted({*must_keep, *run.must_keep})), run.cost.dollars
@@ -35,6 +43,9 @@ class _Tally:
         self.input_cost = (
             None if cost is None or self.input_cost is None else self.input_cost + cost
         )
+        self._note_turns(run)
+        if run.caveats:
+            self.doubtful[run.session.id] = run.caveats.all[0]
         self.overflows += len(run.replay.overflows)
         self.needs += len(needs.all) + len(needs.cut)
         self.needs_met += needs.met
@@ -45,6 +56,17 @@ class _Tally:
             for need in needs.unmet
             if need.kind == "must-keep"
         )
+
+    def _note_turns(self, run: Run) -> None:
+        for turn, cost in zip(run.session.turns, run.cost.turns, strict=True):
+            if turn.id:
+                self.calls.add((run.session.id, turn.id))
+            if turn.id and run.session.parent:
+                self.copies.append((run.session.parent, turn.id, cost.dollars or 0))
+
+    def count_forks_once(self) -> None:
+        twice = sum(cost for parent, id, cost in self.copies if (parent, id) in self.calls)
+        self.input_cost = self.input_cost and self.input_cost - twice
 
     def breaches(
         self, max_cost: float | None, max_overflows: int, min_needs_met: float
@@ -95,15 +117,19 @@ def check(
         raise InputError("There are no sessions to check.")
     if absent := [fact for fact in must_keep if fact not in tally.facts_found]:
         raise InputError(f"No prompt of any session ever holds “{absent[0]}”; check its spelling.")
+    tally.count_forks_once()
+    caveats = over_sessions(tally.doubtful, tally.sessions)
     failures = [*tally.breaches(**limits), *tally.failures]
     if as_json:
-        figures = {name: value for name, value in vars(tally).items() if not isinstance(value, set)}
+        figures = {name: getattr(tally, name) for name in _FIGURES}
         origin = "as recorded" if chosen.follows_log else "simulated"
         known = {"policy": chosen.name, "origin": origin, "basis": ", ".join(sorted(tally.bases))}
-        print_json({"passed": not failures} | known | figures | {"failures": failures})
+        print_json(
+            {"passed": not failures} | known | figures | {"failures": failures, "caveats": caveats}
+        )
     else:
-        for failure in failures:
-            say(failure)
+        for line in (*failures, *(f"Note: {caveat}" for caveat in caveats)):
+            say(line)
         met = f"{tally.needs_met:,} of {counted(tally.needs, 'need')} met"
         say(
             f"{'Failed' if failures else 'Passed'}: "

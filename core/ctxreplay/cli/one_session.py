@@ -19,6 +19,8 @@ from ctxreplay.views import sentences
 from ctxreplay.views.evictions import evictions_headline
 from ctxreplay.views.prompt import budget_warning, prompt_headline
 
+_MOST_NOTES, _MOST_MISSES = 5, 5
+
 
 @click.command()
 @options.with_run
@@ -50,6 +52,7 @@ def trace(run: Run, fact: str, turn: int | None, as_json: bool) -> None:
         )
         return
     say(found.note)
+    _say_caveats(run)
     chat = chat_of(run.session)
     for at in found.closest:
         say(f"Closest: {chat.name(at)}: {excerpt(blocks[at].text, 120)}")
@@ -67,6 +70,10 @@ def findings(run: Run, turn: int | None, as_json: bool) -> None:
     found = [finding for finding in run.findings if turn is None or turn in finding.turns]
     if as_json:
         blocks = run.session.blocks
+        parts = {
+            "bill_parts": [part._asdict() for part in run.account.parts],
+            "cache_misses": [miss._asdict() for miss in run.account.misses],
+        }
         listed = [
             asdict(one)
             | {
@@ -75,15 +82,22 @@ def findings(run: Run, turn: int | None, as_json: bool) -> None:
             }
             for one in found
         ]
-        print_json(head | {"findings": listed, "totals": run.totals, "bill": run.bill})
+        print_json(head | {"findings": listed, "totals": run.totals, "bill": run.bill} | parts)
         return
+    _say_caveats(run)
     for one in found:
         say(f"{one.code}: {one.title}\n  {sentences.stakes(one)}\n  {one.remedy}\n")
     if not found:
-        say(sentences.findings_headline(found))
+        say(sentences.findings_headline(found, bool(run.caveats)))
     say(run.needs.sentence)
     say(sentences.cost_sentence(run.cost))
     say(sentences.bill_sentence(run.bill))
+    for part in run.account.parts:
+        say(f"  {part.name}: {sentences.part_figures(part)}")
+    if misses := [one for one in run.account.worst_misses if turn in (None, one.turn)]:
+        say("The dearest cache misses, and their likely causes:")
+        for miss in misses[:_MOST_MISSES]:
+            say(f"  turn {miss.turn:,}, {sentences.miss_figures(miss)}: {miss.reason}")
 
 
 @click.command()
@@ -113,6 +127,7 @@ def report(
     if as_json:
         print_json(heading(run, number) | {"report": str(out)})
     else:
+        _say_caveats(run)
         say(f"Wrote {out}.")
 
 
@@ -132,6 +147,9 @@ def replay(run: Run, turn: int | None, as_json: bool) -> None:
     say(f"{run.session.id} under {run.policy.name}. {evictions_headline(run.replay)}")
     say(budget_warning(run.replay) or run.replay.index.sizes.explanation)
     say(f"{run.needs.sentence} {sentences.cost_sentence(run.cost)}")
+    if run.bill:
+        say(sentences.bill_sentence(run.bill))
+    _say_caveats(run)
     say()
     rows = [
         (
@@ -159,6 +177,7 @@ def prompt(run: Run, turn: int | None, as_json: bool) -> None:
     say(f"Prompt: {shown.origin}. Tokens: {shown.basis}.")
     if warning := budget_warning(run.replay):
         say(warning)
+    _say_caveats(run)
     if shown.unlogged:
         say(f"\n--- unlogged · {shown.unlogged:,} tokens")
     for piece in shown.pieces:
@@ -171,7 +190,12 @@ def heading(run: Run, turn: int) -> dict[str, object]:
     """What every JSON result opens with, including how the prompt and the count are known."""
     shown = run.prompt(turn)
     names = {"session": run.session.id, "policy": run.policy.name}
-    return {**names, "origin": shown.origin, "basis": shown.basis}
+    return {**names, "origin": shown.origin, "basis": shown.basis, "caveats": run.caveats.all}
+
+
+def _say_caveats(run: Run) -> None:
+    for line in run.caveats.brief(_MOST_NOTES):
+        say(f"Note: {line}")
 
 
 def _turn_facts(run: Run, turn: int) -> dict[str, Any]:

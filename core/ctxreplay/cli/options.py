@@ -65,9 +65,8 @@ def with_run(command: Callable[..., None]) -> Callable[..., None]:
     ) -> None:
         store = Store(db)
         chosen = resized(find_policy(store, policy or "as-recorded"), budget, room)
-        command(
-            _with_models(Run(find_session(session, choice, store), chosen, store), yes), **others
-        )
+        found, beside = _session_among(session, choice, store)
+        command(_with_models(Run(found, chosen, store, beside), yes), **others)
 
     return resolved
 
@@ -86,26 +85,32 @@ def _with_models(run: Run, is_agreed: bool) -> Run:
 
 def find_session(name: str, choice: str | None, store: Store) -> Session:
     """A log file, a stored session's id, or a sample's."""
+    return _session_among(name, choice, store)[0]
+
+
+def _session_among(name: str, choice: str | None, store: Store) -> tuple[Session, list[Session]]:
+    """With the sessions that were read beside it."""
     if not Path(name).exists():
         try:
             session = store.load(name)
         except InputError:
             if name in samples():
-                return samples()[name]
+                return samples()[name], []
             if "/" in name or Path(name).suffix.startswith(".json"):
                 raise InputError(f"Cannot read {name}: no such file or directory.") from None
             raise
         use_sizes(session, store.sizes(session))
-        return session
+        return session, []
     found = {session.id: session for session in read(name)}
     if choice is not None and choice not in found:
         raise unknown_name("session", choice, found)
+    roots = [id for id, session in found.items() if session.parent not in found] or list(found)
     if choice is None and len(found) > 1:
         click.echo(
-            f"{name} holds {len(found)} sessions; this is the first. Choose with --session.",
+            f"{name} holds {len(found)} sessions; this is {roots[0]}. Choose with --session.",
             err=True,
         )
-    return found[choice or next(iter(found))]
+    return found[choice or roots[0]], list(found.values())
 
 
 def streamed(names: Sequence[str], store: Store, tag: str | None = None) -> Iterator[Session]:

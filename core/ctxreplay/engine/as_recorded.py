@@ -37,19 +37,25 @@ def _events(index: SessionIndex, delta: TurnDelta) -> list[Event]:
     def note(edit: Edit, blocks: list[int], tokens: int) -> None:
         events.append(Event(turn.number, LOG, edit, tuple(blocks), tokens))
 
-    units: dict[int, list[int]] = {}
+    marked = {clearing.kind: clearing.reason for clearing in turn.clearings}
+    reason = "the application left it out"
+    if mark := turn.compaction:
+        reason = f"{mark.by} compacted the history" if mark.by else "the log's own compaction"
+    units: dict[tuple[int, str], list[int]] = {}
     for at in (*delta.leaving, *spans.positions(turn.unsent)):
-        piece = pieces[at]
+        piece, why = pieces[at], marked.get(index.blocks[at].kind)
+        if piece.at != at and piece.at in delta.entering:
+            continue  # a shortened copy gives way to its original
         if copy := copies.get(piece.at):
-            edit = Rewrite(piece.at, copy.block.text, "the application shortened it")
+            edit = Rewrite(piece.at, copy.block.text, why or "the application shortened it")
             note(edit, [piece.at], copy.tokens - piece.tokens)
         elif at in delta.replaced:
-            note(Drop(at, "not part of this call", state=State.REPLACED), [at], -piece.tokens)
+            drop = Drop(at, why or "not part of this call", state=State.REPLACED)
+            note(drop, [at], -piece.tokens)
         else:
-            units.setdefault(index.unit[at], []).append(at)
-    reason = "the log's own compaction" if turn.compaction else "the application left it out"
-    for unit, members in units.items():
-        drop = Drop(unit, reason, state=State.SUMMARISED if summaries else State.DROPPED)
+            units.setdefault((index.unit[at], reason if mark else why or reason), []).append(at)
+    for (unit, why), members in units.items():
+        drop = Drop(unit, why, state=State.SUMMARISED if summaries else State.DROPPED)
         note(drop, [pieces[at].at for at in members], -sum(pieces[at].tokens for at in members))
     parent = index.parent(turn)
     arrived = set(spans.without(turn.prompt, parent.seen if parent else ()))

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 from ctxreplay.engine.config import ConfigModel
 from ctxreplay.model import Section, Session
 from ctxreplay.tokens.models import model_facts
+from ctxreplay.tokens.windows import shown_window
 
 Allocatable = Literal["goal", "history", "tool_results", "documents", "memory"]
 ROOM_SECTIONS = tuple(s for s in Section if s not in (Section.SYSTEM, Section.TOOLS))
@@ -70,12 +71,17 @@ class Budget(ConfigModel):
             window, source = logged_window, "the window that the log states"
         elif listed := model_facts(model).window:
             window, source = listed, f"the window that genai-prices lists for {model}"
+            if (cap := model_facts(model).input_cap) and cap < window - self.reply_reserve:
+                return Limit(max(0, cap - self.margin), f"the most input that {model} takes", False)
         else:
             return Limit(None, "unknown: neither the log nor the policy gives a window", False)
         return Limit(max(0, window - self.reply_reserve - self.margin), source, bool(self.window))
 
     def limit_for(self, session: Session) -> Limit:
-        return self.limit(session.model, session.window)
+        limit = self.limit(session.model, session.window)
+        if limit.is_from_policy or not (shown := shown_window(session)):
+            return limit
+        return Limit(shown.tokens and max(0, shown.tokens - self.margin), shown.source, False)
 
     def pools(self) -> tuple[Pool, ...]:
         members = {Section(name): [Section(name)] for name in sorted(self.allocation)}

@@ -101,6 +101,10 @@ class Note:
         """One line for lists and the command line."""
         raise NotImplementedError
 
+    def about(self, at: int) -> str:
+        """A sentence on why a block is not in this turn's prompt, if the note knows."""
+        return ""
+
     @property
     def model_call(self) -> Completion | None:
         """The call that it took, or would have taken with a model. It adds to the cost."""

@@ -43,6 +43,16 @@ class Replay:
             loop.advance(delta)
         return loop.record
 
+    @property
+    def recorded(self) -> "Replay":
+        """The same session as its log has it."""
+        return self if self.policy.follows_log else self._as_recorded
+
+    @cached_property
+    def _as_recorded(self) -> "Replay":
+        kept = {"goal": self.policy.goal, "retrievers": self.policy.retrievers}
+        return Replay(self.session, Policy(baseline="as-recorded").model_copy(update=kept))
+
     def delta(self, turn: int) -> TurnDelta:
         return self.index.deltas[self.session.turn(turn).number - 1]
 
@@ -64,7 +74,7 @@ class Replay:
             turn=turn,
             pieces=self.pieces(turn),
             sections=dict(zip(Section, self.record.used[turn - 1], strict=True)),
-            unlogged=self.unlogged,
+            unlogged=int(self.bands[turn - 1]),
             framing=delta.framing,
             limit=None if self.limits is None else int(self.limits[turn - 1]),
             origin=delta.turn.origin if self.policy.follows_log else Origin.SIMULATED,
@@ -115,7 +125,16 @@ class Replay:
 
     @property
     def unlogged(self) -> int:
+        """The unlogged band before any compaction of the log's own."""
         return self.index.sizes.calibration.overhead
+
+    @cached_property
+    def bands(self) -> Counts:
+        """The unlogged band, turn by turn. What the log's compactions add is not simulated."""
+        sizes, turns = self.index.sizes, self.session.turns
+        if self.policy.follows_log and sizes.calibration.later:
+            return np.array(list(map(sizes.unlogged, turns)), np.int64)
+        return np.full(len(turns), self.unlogged, np.int64)
 
     @cached_property
     def stays(self) -> list[Stay]:
@@ -144,19 +163,25 @@ class Replay:
     @cached_property
     def tokens(self) -> Counts:
         total: Counts = np.array(self.record.used, np.int64).sum(axis=1)
-        return total + self.framing + self.unlogged
+        return total + self.framing + self.bands
 
     @cached_property
     def fixed(self) -> Counts:
         """The tokens outside the room, turn by turn."""
         own = self.sections[Section.SYSTEM] + self.sections[Section.TOOLS]
-        return own + self.framing + self.unlogged
+        return own + self.framing + self.bands
 
     @cached_property
     def limits(self) -> Counts | None:
         if self.policy.budget.room is not None:
             return self.fixed + self.policy.budget.room
-        return None if self.limit.tokens is None else np.full_like(self.fixed, self.limit.tokens)
+        if self.limit.tokens is None:
+            return None
+        limits = np.full_like(self.fixed, self.limit.tokens)
+        if self.policy.follows_log and not self.limit.is_from_policy:  # what was billed did fit
+            is_billed = np.array([turn.usage is not None for turn in self.session.turns])
+            limits[is_billed] = np.maximum(limits, self.tokens)[is_billed]
+        return limits
 
     @cached_property
     def overflows(self) -> list[int]:

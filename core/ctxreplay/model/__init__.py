@@ -1,14 +1,18 @@
 """The data model: a session of blocks and turns, whatever log it was read from."""
 
-from ctxreplay.model.block import FIXED_KINDS, Block, Kind, Section
+from ctxreplay.model.block import ENCRYPTED_SUMMARY, FIXED_KINDS, Block, ImageDetail, Kind, Section
 from ctxreplay.model.errors import InputError, NotALog, UnknownFormat, expect, explain, unknown_name
-from ctxreplay.model.session import Compaction, Origin, Session, Turn, Usage
+from ctxreplay.model.session import Clearing, Compaction, Origin, Session, Turn
 from ctxreplay.model.spans import Positions, Scores, Spans
+from ctxreplay.model.usage import SideCall, Usage
 
 __all__ = [
+    "ENCRYPTED_SUMMARY",
     "FIXED_KINDS",
     "Block",
+    "Clearing",
     "Compaction",
+    "ImageDetail",
     "InputError",
     "Kind",
     "NotALog",
@@ -17,6 +21,7 @@ __all__ = [
     "Scores",
     "Section",
     "Session",
+    "SideCall",
     "Spans",
     "Turn",
     "UnknownFormat",

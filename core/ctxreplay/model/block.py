@@ -26,6 +26,9 @@ class Kind(StrEnum):
 
 FIXED_KINDS = frozenset({Kind.SYSTEM, Kind.TOOL_DEFINITION})
 """Kinds that are each turn's own, under every policy, and lie outside the room."""
+ENCRYPTED_SUMMARY = "[encrypted summary]"
+"""Stands for the text of a summary that only its provider can read."""
+ImageDetail = Literal["auto", "low", "high", "original"]
 
 
 class Section(StrEnum):
@@ -69,7 +72,7 @@ class Block:
     pixels: tuple[int, int] | None = None
     tokens: int | None = None
     """Its size where the text does not show it, such as billed encrypted reasoning."""
-    image_detail: Literal["auto", "low"] | None = None
+    image_detail: ImageDetail | None = None
     """The detail that an image was sent at. None for all that is no image."""
 
     @property
@@ -77,6 +80,10 @@ class Block:
         """The speaker, if OpenAI's API would take that as a message's `name`."""
         is_valid = self.speaker and re.fullmatch(r"[\w-]{1,64}", self.speaker, re.ASCII)
         return self.speaker if is_valid else None
+
+    @property
+    def is_unreadable_summary(self) -> bool:
+        return self.kind is Kind.SUMMARY and self.text in ("", ENCRYPTED_SUMMARY)
 
     @property
     def label(self) -> str:

@@ -1,4 +1,4 @@
-"""Sessions, turns and billed usage."""
+"""Sessions, their turns, and the marks of what left a prompt."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,6 +9,7 @@ from ctxreplay.model.block import Block, Kind
 from ctxreplay.model.cache import CacheOwner
 from ctxreplay.model.errors import InputError, expect
 from ctxreplay.model.spans import Spans
+from ctxreplay.model.usage import SideCall, Usage
 
 
 class Origin(StrEnum):
@@ -20,26 +21,22 @@ class Origin(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Usage:
-    """What the provider billed for one call."""
-
-    prompt_tokens: int
-    """The whole prompt, cached tokens included."""
-    cache_read_tokens: int = 0
-    cache_write_tokens: int = 0
-    cache_seconds: int | None = None
-    """The lifetime of what was written to the cache, where the log says."""
-    output_tokens: int = 0
-    """The whole reply, reasoning included."""
-    reasoning_tokens: int | None = None
-
-
-@dataclass(frozen=True, slots=True)
 class Compaction:
     """The log's own mark that history was compacted just before a turn."""
 
     trigger: str | None = None
     tokens_before: int | None = None
+    by: str | None = None
+    """Who did it, where the log says: "the provider", "Claude Code"."""
+
+
+@dataclass(frozen=True, slots=True)
+class Clearing:
+    """The log's own mark that blocks of one kind were taken out just before a turn."""
+
+    kind: Kind
+    reason: str
+    """Who did it, and by what rule."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,11 +58,12 @@ class Turn:
     agent: str | None = None
     compaction: Compaction | None = None
     replaced: Spans = ()
-    """Blocks that were supplied for the continued turn only."""
+    """Blocks that no policy would keep either: those supplied for one turn, and old reasoning."""
     unsent: Spans = ()
     """Blocks that came after the continued turn's prompt but were gone before this one."""
     incomplete: bool = False
     """The log holds only part of the request, so the prompt is partly a guess."""
+    clearings: tuple[Clearing, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, weakref_slot=True, repr=False)
@@ -89,6 +87,8 @@ class Session(CacheOwner):
     """The name of the file that it was read from."""
     notes: tuple[str, ...] = ()
     """What was skipped, repaired or guessed."""
+    side_calls: tuple[SideCall, ...] = ()
+    """Calls that were paid for and belong to no turn, such as those of a rewound branch."""
 
     def __repr__(self) -> str:
         return f"<Session {self.id}: {len(self.turns)} turns, {len(self.blocks)} blocks>"

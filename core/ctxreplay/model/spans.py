@@ -1,6 +1,7 @@
 """Block positions: as runs, so that a prompt costs a few numbers, and as arrays."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,6 +49,13 @@ def after(spans: Spans, count: int) -> Spans:
     return tuple(runs)
 
 
+def split(spans: Spans, at: int) -> tuple[Spans, Spans]:
+    """What comes before a position that they hold, and the rest."""
+    i = next(i for i, (start, stop) in enumerate(spans) if start <= at < stop)
+    start, stop = spans[i]
+    return (*spans[:i], *([(start, at)] if start < at else [])), ((at, stop), *spans[i + 1 :])
+
+
 def joined(spans: Spans) -> Spans:
     """With the runs that meet made one."""
     runs: list[tuple[int, int]] = []
@@ -71,6 +79,27 @@ def union(*all_spans: Spans) -> Spans:
         else:
             runs.append((start, stop))
     return tuple(runs)
+
+
+def minus(spans: Spans, holes: Sequence[int]) -> Spans:
+    """In the same order, without these positions, which must be ascending."""
+    runs = []
+    for start, stop in spans:
+        for hole in holes[bisect_left(holes, start) : bisect_left(holes, stop)]:
+            if start < hole:
+                runs.append((start, hole))
+            start = hole + 1
+        if start < stop:
+            runs.append((start, stop))
+    return tuple(runs)
+
+
+def among(spans: Spans, marks: Sequence[int]) -> list[int]:
+    """Those of these ascending positions that the spans hold, in the spans' order."""
+    found: list[int] = []
+    for start, stop in spans:
+        found += marks[bisect_left(marks, start) : bisect_left(marks, stop)]
+    return found
 
 
 def without(spans: Spans, other: Spans) -> list[int]:

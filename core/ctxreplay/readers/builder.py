@@ -7,8 +7,19 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
-from ctxreplay.model import FIXED_KINDS, Block, Compaction, Kind, Session, Spans, Turn, spans
-from ctxreplay.text.phrases import counted
+from ctxreplay.model import (
+    FIXED_KINDS,
+    Block,
+    Clearing,
+    Compaction,
+    Kind,
+    Session,
+    Spans,
+    Turn,
+    spans,
+)
+from ctxreplay.readers.provider_view import ProviderView
+from ctxreplay.text.phrases import counted, listed
 from ctxreplay.wire.message import Message, Part
 
 _PAIRING_REACH = 2000
@@ -25,7 +36,7 @@ class RunningPrompt:
     """The prompt of the turn that it continues."""
     compaction: Compaction | None = None
     unsent: Spans = ()
-    replaced: Spans = ()
+    clearings: tuple[Clearing, ...] = ()
 
     def extended(self, positions: list[int]) -> "RunningPrompt":
         return replace(self, held=spans.extended(self.held, positions))
@@ -34,12 +45,14 @@ class RunningPrompt:
         unsent = spans.extended(self.unsent, spans.without(self.held, self.sent))
         return replace(self, held=spans.spanning(kept), compaction=mark, unsent=unsent)
 
-    def withdrawn(self, positions: list[int]) -> "RunningPrompt":
-        """Without blocks whose leaving is no eviction."""
-        gone = set(positions)
-        held = spans.spanning(at for at in spans.positions(self.held) if at not in gone)
-        sent = (at for at in spans.positions(self.sent) if at in gone)
-        return replace(self, held=held, replaced=spans.extended(self.replaced, sent))
+    def cleared(
+        self, positions: Iterable[int], clearing: Clearing | None = None
+    ) -> "RunningPrompt":
+        """Without these blocks."""
+        held = spans.minus(self.held, sorted(positions))
+        unsent = spans.extended(self.unsent, spans.without(self.held, held + self.sent))
+        marks = (*self.clearings, clearing) if clearing else self.clearings
+        return replace(self, held=held, unsent=unsent, clearings=tuple(dict.fromkeys(marks)))
 
     def swapped(self, old: int, new: int) -> "RunningPrompt":
         held = spans.spanning(new if at == old else at for at in spans.positions(self.held))
@@ -53,7 +66,7 @@ class RunningPrompt:
         return {
             "continues": self.continues,
             "compaction": self.compaction,
-            "replaced": self.replaced,
+            "clearings": self.clearings,
             "unsent": spans.spanning(spans.without(self.unsent, self.held)),
         }
 
@@ -63,10 +76,11 @@ class SessionBuilder:
 
     A transcript is told through `say`, `compact` and `keep`, which keep the
     `running` prompt. A log of whole requests uses `add_block` and `add_turn` directly.
+    Its `turns` are the requests as they were sent; `build` gives them as the model saw them.
     """
 
     def __init__(self, *, keeps_reasoning: bool = True) -> None:
-        """Without `keeps_reasoning`, it leaves when the user speaks after a finished answer."""
+        """`keeps_reasoning` is the API's rule, for a model whose own is unknown."""
         self.blocks: list[Block] = []
         self.turns: list[Turn] = []
         self.notes: list[str] = []
@@ -76,18 +90,14 @@ class SessionBuilder:
         self._ids: Counter[str] = Counter()
         self._messages = 0
         self._keeps_reasoning = keeps_reasoning
-        self._is_answered = False
+        self._provider = ProviderView(self.blocks, self._copy)
 
     def say(self, message: Message, *, is_turn: bool | None = None) -> list[int]:
         """Appends a message and returns its blocks. An assistant's is a turn unless told not."""
-        if message.role == "assistant" if is_turn is None else is_turn:
+        if is_reply(message) if is_turn is None else is_turn:
             added = list(spans.positions(self.close_turn(message).reply))
             self.running = self.running.extended(added)
             return added
-        if self._is_answered and not self._keeps_reasoning and message.holds(Kind.USER):
-            self.running = self.running.withdrawn(self.held(Kind.REASONING))
-        if message.role == "assistant":
-            self._is_answered = not message.holds(Kind.TOOL_CALL)
         added, number = [], self.next_message()
         for part in message.sent_parts():
             added.append(self.add_block(part, message, number, self.running.held))
@@ -102,7 +112,6 @@ class SessionBuilder:
         """Adds a turn whose prompt is the running context."""
         turn = self.add_turn(self.running.held, reply, **self.running.changes(), **fields)
         self.running = RunningPrompt(turn.prompt, continues=turn.number, sent=turn.prompt)
-        self._is_answered = not reply.holds(Kind.TOOL_CALL)
         return turn
 
     def held(self, *kinds: Kind) -> list[int]:
@@ -122,11 +131,14 @@ class SessionBuilder:
 
     def shorten(self, at: int, text: str) -> int:
         """Puts the application's shortened copy in a block's place, and returns its position."""
+        self.running = self.running.swapped(at, copy := self._copy(at, text))
+        return copy
+
+    def _copy(self, at: int, text: str) -> int:
         block = self.blocks[at]
         original = at if block.rewrites is None else block.rewrites
         id = self.new_id(block.kind, text)
         self.blocks.append(replace(block, id=id, text=text, rewrites=original, tokens=None))
-        self.running = self.running.swapped(at, len(self.blocks) - 1)
         return len(self.blocks) - 1
 
     def next_message(self) -> int:
@@ -163,6 +175,7 @@ class SessionBuilder:
         return len(self.blocks) - 1
 
     def add_turn(self, prompt: Spans, reply: Message, **fields: Any) -> Turn:
+        self._provider.take(len(self.turns) + 1, prompt, reply.edits)
         number, written = self.next_message(), spans.spanning(())
         for part in _with_billed_reasoning(reply):
             written = spans.extended(written, [self.add_block(part, reply, number, written)])
@@ -198,12 +211,18 @@ class SessionBuilder:
                 f"Kept {counted(len(unknown), 'block')} of an unknown role or type as plain text, "
                 f"the first at {unknown[0] or 'the top'}."
             )
+        if edits := self._provider.unknown_edits:
+            self.notes.append(
+                f"The provider edited some prompts in a way that cannot be followed "
+                f"({listed(edits)}), so they may show what the model did not see."
+            )
         models = Counter(turn.model for turn in self.turns if turn.model)
         model = models.most_common(1)[0][0] if models else model
+        sent = [t if t.model or not model else replace(t, model=model) for t in self.turns]
         return Session(
             id=id or self._opening_id(),
             blocks=tuple(self.blocks),
-            turns=tuple(t if t.model or not model else replace(t, model=model) for t in self.turns),
+            turns=tuple(self._provider.turns(sent, self._keeps_reasoning)),
             model=model,
             notes=tuple(self.notes),
             **fields,
@@ -232,6 +251,12 @@ class SessionBuilder:
             elif block.role == "assistant" and not part.call_id:
                 reply = block.message  # without an id, only the latest reply can have asked
         return found
+
+
+def is_reply(message: Message) -> bool:
+    """Some frameworks put their own summary in the assistant's mouth."""
+    is_summary = message.parts and all(p.kind is Kind.SUMMARY and not p.tool for p in message.parts)
+    return message.role == "assistant" and not is_summary
 
 
 def _answers_by_id(block: Block) -> bool:

@@ -24,6 +24,7 @@ _SAYS_SUMMARY = re.compile(
     r"summary (of|so far)|^\W*(\w+ )?summary\b|conversation so far|(earlier|previous) conversation",
     re.IGNORECASE,
 )
+_SPOKEN = (Kind.USER, Kind.ASSISTANT)
 _SUPPLIED = (Kind.DOCUMENT, Kind.MEMORY)
 _MODEL_KINDS = (Kind.ASSISTANT, Kind.REASONING, Kind.TOOL_CALL, Kind.TOOL_RESULT)
 
@@ -41,6 +42,8 @@ class Call:
     earlier_turns: bool = False
     """If it opens a conversation, the replies in its history count as turns too."""
     origin: Origin = Origin.RECORDED
+    is_compacted: bool = False
+    """The log says that its history was compacted, now or earlier."""
 
 
 @dataclass
@@ -48,7 +51,7 @@ class CallThread:
     """One conversation, as it is put together from calls."""
 
     id: str | None
-    builder: SessionBuilder = field(default_factory=SessionBuilder)
+    builder: SessionBuilder
     calls: list[int] = field(default_factory=list)
     """The positions of its calls in the list that was threaded."""
     keys: list[int] = field(default_factory=list)
@@ -66,16 +69,17 @@ class _Sent(NamedTuple):
 _Made = tuple[CallThread, Turn]
 
 
-def thread(calls: list[Call]) -> list[CallThread]:
+def thread(calls: list[Call], keeps_reasoning: bool = True) -> list[CallThread]:
     """Sorts calls, given in time order, into conversations."""
-    threader = _Threader()
+    threader = _Threader(keeps_reasoning)
     for number, call in enumerate(calls):
         threader.add(call).calls.append(number)
     return threader.conversations
 
 
 class _Threader:
-    def __init__(self) -> None:
+    def __init__(self, keeps_reasoning: bool) -> None:
+        self._keeps_reasoning = keeps_reasoning
         self.conversations: list[CallThread] = []
         self._named: dict[str, CallThread] = {}
         self._sent: dict[int, list[_Sent]] = {}
@@ -98,7 +102,7 @@ class _Threader:
             builder.say_all(call.prompt)
             turn = builder.close_turn(call.reply, **fields)
         else:
-            prompt, changes = _align(builder, keys, parent, sent)
+            prompt, changes = _align(builder, keys, parent, sent, call.is_compacted)
             turn = builder.add_turn(prompt, call.reply, **fields, **changes)
         keys += map(self._key, builder.blocks[len(keys) :])
         for at in spans.positions(turn.reply):
@@ -148,14 +152,15 @@ class _Threader:
     def _opened(self, call: Call) -> tuple[CallThread, Turn | None]:
         conversation = self._named.get(call.conversation or "")
         if conversation is None:
-            conversation = CallThread(call.conversation)
+            builder = SessionBuilder(keeps_reasoning=self._keeps_reasoning)
+            conversation = CallThread(call.conversation, builder)
             self.conversations.append(conversation)
             if call.conversation:
                 self._named[call.conversation] = conversation
         # A full compaction shares nothing with the call before it but the conversation's id.
         own = (turn for turn in reversed(conversation.builder.turns) if turn.agent == call.agent)
         compacted = any(_reads_as_summary(part) for m in call.prompt for part in m.parts)
-        return conversation, next(own, None) if compacted else None
+        return conversation, next(own, None) if compacted or call.is_compacted else None
 
 
 def _shared(made: _Made, held: set[int]) -> int:
@@ -170,7 +175,11 @@ def _reads_as_summary(part: Part) -> bool:
 
 
 def _align(
-    builder: SessionBuilder, keys: list[int], parent: Turn | None, sent: list[_Sent]
+    builder: SessionBuilder,
+    keys: list[int],
+    parent: Turn | None,
+    sent: list[_Sent],
+    is_compacted: bool,
 ) -> tuple[Spans, dict[str, Any]]:
     """Adds the request's new blocks. Returns its prompt, and the fields that say what changed."""
     blocks = builder.blocks
@@ -194,7 +203,9 @@ def _align(
         at = old[same[j]] if j in same else fixed.pop(key, None)
         if at is None:
             is_inside = history_ends is None or j < history_ends
-            if lost_history and is_inside and _reads_as_summary(part):
+            leads = is_compacted and not summarised and message is not sent[-1].message
+            is_summary = _reads_as_summary(part) or (leads and part.kind in _SPOKEN)
+            if lost_history and is_inside and is_summary:
                 part, summarised = part._replace(kind=Kind.SUMMARY), True
             others = (old[i] for i in in_place_of.get(j, ()) if old[i] not in stood_in)
             original = next((o for o in others if _may_stand_for(part, blocks[o])), None)
@@ -210,6 +221,7 @@ def _align(
     if parent is None:
         return prompt, {}
 
+    summarised |= is_compacted and lost_history
     oldest_kept = min((at for at in kept if _is_history(blocks[at])), default=len(blocks))
     replaced = [
         at

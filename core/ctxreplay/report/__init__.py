@@ -13,6 +13,7 @@ from ctxreplay.analysis.forgetting.fixes import Fix, smallest_fixes
 from ctxreplay.analysis.forgetting.trace import Trace
 from ctxreplay.analysis.labels import settings
 from ctxreplay.analysis.needs.facts import Fact
+from ctxreplay.charts.budget import bill_bars
 from ctxreplay.charts.evictions import life_bars
 from ctxreplay.charts.placement import strip
 from ctxreplay.charts.timeline import cache_use, timeline
@@ -37,7 +38,8 @@ def report_on(run: Run, turn: int, fact: Fact | None = None, masker: Masker | No
     """With a masker, the session is masked and replayed again, so no chart can hold a value."""
     if masker:
         policy = policy_from(json.loads(masker.text(json.dumps(as_table(run.policy)))))
-        run = Run(masker.session(run.session), policy, run.store)
+        masked, *relatives = map(masker.session, (run.session, *run.relatives))
+        run = Run(masked, policy, run.store, relatives)
         if fact and fact.at is not None:
             fact = Fact.of_block(run.session.blocks, fact.at)
         elif fact:
@@ -51,12 +53,13 @@ def report_on(run: Run, turn: int, fact: Fact | None = None, masker: Masker | No
 def report(run: Run, turn: int, trace: Trace | None = None, fixes: Sequence[Fix] = ()) -> str:
     replay, unmet, curve = run.replay, run.needs.unmet, next(iter(CURVES.values()))
     placed, rows = placement(replay, turn, curve), lifelines(replay)
-    bill = sentences.bill_sentence(run.bill)
+    bill, parts = sentences.bill_sentence(run.bill), run.account.parts
     charts = [
         (prompt_headline(replay, turn), timeline(replay, turn, unmet), run.needs.sentence),
         (evictions_headline(replay), rows and life_bars(rows, turn, unmet), ""),
         (placed.headline, strip(placed, run.session.blocks, unmet), curve.citation),
-        (sentences.cost_sentence(run.cost), cache_use(run.cost, turn), bill),
+        ("Where the billed input went", parts and bill_bars(parts), bill),
+        (sentences.cost_sentence(run.cost), cache_use(run.cost, turn), "" if parts else bill),
     ]
     return _TEMPLATES.get_template("report.html").render(
         run=run,

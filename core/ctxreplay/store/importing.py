@@ -9,7 +9,7 @@ from itertools import count
 from operator import attrgetter
 from typing import Literal
 
-from ctxreplay.model import Block, Session
+from ctxreplay.model import Block, Kind, Session
 from ctxreplay.store import rows
 from ctxreplay.store.database import Connection
 from ctxreplay.store.listing import Listing
@@ -17,6 +17,7 @@ from ctxreplay.tokens.counter import TokenCounter
 from ctxreplay.tokens.sizes import Sizes, measure
 
 Outcome = Literal["added", "replaced", "unchanged"]
+_SPOKEN = (Kind.USER, Kind.ASSISTANT, Kind.TOOL_CALL)
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ class ImportBatch:
     def _version_of(self, session: Session, ids: list[str]) -> Imported | None:
         for id in ids:
             held = None if id in self._pending else rows.load_session(self._connection, id)
+            if held and digest(held) == digest(session):  # an earlier release's digest differs
+                return Imported(id, "unchanged")
             if held and _goes_on_from(session, held):
                 return Imported(id, "replaced")
             if held and _goes_on_from(held, session):
@@ -108,7 +111,9 @@ class ImportBatch:
 
 def digest(session: Session) -> str:
     """Equal for the same session, whichever file it came in and wherever in it."""
-    facts = attrgetter("title", "user_id", "tags", "model", "window", "turns")(session)
+    facts = attrgetter("title", "user_id", "tags", "model", "window", "turns", "side_calls")(
+        session
+    )
     content = [_content(block) for block in session.blocks]
     return hashlib.blake2b(repr((facts, content)).encode(), digest_size=16).hexdigest()
 
@@ -117,6 +122,8 @@ def _goes_on_from(later: Session, earlier: Session) -> bool:
     """Whether `later` holds all that `earlier` does, as a log does when it has grown."""
     if later.user_id != earlier.user_id or not set(earlier.tags) <= set(later.tags):
         return False
+    if _has_same_calls(later, earlier):
+        return True
     # The last reply may have been half written, and what follows it may still change places.
     settled = max((stop for _, stop in earlier.turns[-1].prompt), default=0)
     old, new = ([_content(block) for block in s.blocks] for s in (earlier, later))
@@ -126,6 +133,19 @@ def _goes_on_from(later: Session, earlier: Session) -> bool:
         not one.usage or (other.usage and one.usage.prompt_tokens == other.usage.prompt_tokens)
         for one, other in zip(earlier.turns, later.turns, strict=False)
     )
+
+
+def _has_same_calls(later: Session, earlier: Session) -> bool:
+    """A better reader may find more in a log, or size its prompts otherwise. It is the same log."""
+    if not all(turn.id for turn in earlier.turns):
+        return False
+    old, new = (
+        {turn.id for turn in one.turns}
+        | {turn.number for turn in one.turns if turn.usage}
+        | {_content(block) for block in one.blocks if block.kind in _SPOKEN}
+        for one in (earlier, later)
+    )
+    return old <= new and len(later.blocks) >= len(earlier.blocks)
 
 
 def _content(block: Block) -> tuple[object, ...]:

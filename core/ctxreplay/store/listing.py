@@ -9,6 +9,7 @@ from ctxreplay.model import Session
 from ctxreplay.text.phrases import excerpt
 from ctxreplay.tokens.models import model_facts
 from ctxreplay.tokens.sizes import Sizes
+from ctxreplay.tokens.windows import shown_window
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Listing:
     parent: str | None
     format: str
     source: str
+    shown_window: int | None
+    """What the log shows of a window that is not as listed; 0 for one that is larger."""
     started: datetime | None
 
     @classmethod
@@ -37,6 +40,7 @@ class Listing:
         facts: dict[str, Any] = {f.name: getattr(session, f.name, None) for f in fields(cls)}
         facts |= {
             "first_request": excerpt(session.first_request, 200),
+            "shown_window": (shown.tokens or 0) if (shown := shown_window(session)) else None,
             "turns": len(session.turns),
             "blocks": len(session.blocks),
             "peak_tokens": max(t.usage.prompt_tokens if t.usage else own for t, own in pairs),
@@ -49,7 +53,8 @@ class Listing:
 
     @property
     def peak_fill(self) -> float | None:
-        window = self.window or model_facts(self.model).window
+        listed = model_facts(self.model).window
+        window = self.window or (listed if self.shown_window is None else self.shown_window)
         return self.peak_tokens / window if window else None
 
 

@@ -68,4 +68,14 @@ MIGRATIONS: tuple[tuple[str, str], ...] = (
         FROM texts t WHERE kind = 'media' AND t.hash = blocks.text AND t.text LIKE '[image%';
         """,
     ),
+    (
+        "usage and marks as JSON, since they nest, and the window that a log shows",
+        """
+        ALTER TABLE turns ALTER usage TYPE VARCHAR USING to_json(usage);
+        ALTER TABLE turns ALTER compaction TYPE VARCHAR USING to_json(compaction);
+        ALTER TABLE turns ADD COLUMN clearings VARCHAR;
+        ALTER TABLE sessions ADD COLUMN side_calls VARCHAR;
+        ALTER TABLE sessions ADD COLUMN shown_window BIGINT;
+        """,
+    ),
 )

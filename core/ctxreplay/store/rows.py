@@ -3,19 +3,37 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, fields
+from dataclasses import fields
 from datetime import UTC, datetime
 from typing import Any
 
 import pyarrow as pa
+from pydantic import TypeAdapter
 
-from ctxreplay.model import Block, Compaction, Kind, Origin, Session, Turn, Usage
+from ctxreplay.model import (
+    Block,
+    Clearing,
+    Compaction,
+    Kind,
+    Origin,
+    Session,
+    SideCall,
+    Turn,
+    Usage,
+)
 from ctxreplay.store.database import Connection
 
 DatabaseRow = dict[str, Any]
 
 _SESSION_FIELDS = [f.name for f in fields(Session) if f.name not in ("blocks", "turns")]
 _SPAN_FIELDS = ("prompt", "reply", "replaced", "unsent")
+_AS_JSON: dict[str, tuple[TypeAdapter[Any], object]] = {
+    "usage": (TypeAdapter(Usage), None),
+    "compaction": (TypeAdapter(Compaction), None),
+    "clearings": (TypeAdapter(tuple[Clearing, ...]), ()),
+    "side_calls": (TypeAdapter(tuple[SideCall, ...]), ()),
+}
+"""The columns that hold JSON, each with its type and with what NULL stands for."""
 
 
 def text_hash(text: str) -> bytes:
@@ -31,7 +49,7 @@ def loaded_time(time: datetime | None) -> datetime | None:
 
 
 def session_row(session: Session) -> DatabaseRow:
-    return {name: getattr(session, name) for name in _SESSION_FIELDS}
+    return _packed({name: getattr(session, name) for name in _SESSION_FIELDS})
 
 
 def block_rows(session: Session, texts: dict[str, bytes]) -> list[DatabaseRow]:
@@ -47,12 +65,7 @@ def block_rows(session: Session, texts: dict[str, bytes]) -> list[DatabaseRow]:
 
 
 def turn_rows(session: Session) -> list[DatabaseRow]:
-    return [
-        _as_row(turn, session)
-        | {"usage": turn.usage and asdict(turn.usage)}
-        | {"compaction": turn.compaction and asdict(turn.compaction)}
-        for turn in session.turns
-    ]
+    return [_packed(_as_row(turn, session)) for turn in session.turns]
 
 
 def insert(
@@ -95,7 +108,7 @@ def load_sessions(connection: Connection, ids: Sequence[str]) -> list[Session]:
         turns[row.pop("session")].append(_turn(row))
     found = {}
     for row in select(connection, f"FROM sessions WHERE id {asked}", list(ids)):
-        head, id = {name: row[name] for name in _SESSION_FIELDS}, row["id"]
+        head, id = _unpacked({name: row[name] for name in _SESSION_FIELDS}), row["id"]
         head |= {"tags": tuple(head["tags"]), "notes": tuple(head["notes"])}
         found[id] = Session(**head, blocks=tuple(blocks[id]), turns=tuple(turns[id]))
     return [found[id] for id in ids if id in found]
@@ -120,7 +133,19 @@ def _block(row: DatabaseRow) -> Block:
 
 def _turn(row: DatabaseRow) -> Turn:
     row["origin"], row["time"] = Origin(row["origin"]), loaded_time(row["time"])
-    row["usage"] = row["usage"] and Usage(**row["usage"])
-    row["compaction"] = row["compaction"] and Compaction(**row["compaction"])
     row |= {name: tuple(map(tuple, row[name])) for name in _SPAN_FIELDS}
-    return Turn(**row)
+    return Turn(**_unpacked(row))
+
+
+def _packed(row: DatabaseRow) -> DatabaseRow:
+    for name in row.keys() & _AS_JSON.keys():
+        held, adapter = row[name], _AS_JSON[name][0]
+        row[name] = adapter.dump_json(held, exclude_defaults=True).decode() if held else None
+    return row
+
+
+def _unpacked(row: DatabaseRow) -> DatabaseRow:
+    for name in row.keys() & _AS_JSON.keys():
+        adapter, empty = _AS_JSON[name]
+        row[name] = adapter.validate_json(row[name]) if row[name] else empty
+    return row

@@ -72,6 +72,12 @@ class Store:
             ORDER BY imported DESC, rowid"""
         return [id for (id,) in self.database.rows(query, list(vars(wanted).values()))]
 
+    def first_notes(self, ids: Sequence[str]) -> dict[str, str]:
+        """The first note from reading of each of these sessions that has any."""
+        query = """SELECT id, notes[1] FROM sessions
+            WHERE len(notes) > 0 AND id IN (SELECT unnest(?)) ORDER BY imported DESC, rowid"""
+        return dict(self.database.rows(query, [list(ids)]))
+
     def load(self, id: str) -> Session:
         if self.database.exists:
             with self.database.reading() as connection:
@@ -103,6 +109,16 @@ class Store:
         query = "SELECT id FROM sessions WHERE user_id = ? AND started < ? ORDER BY started, id"
         found = self.database.rows(query, [session.user_id, started])
         return list(self.stream([id for (id,) in found]))
+
+    def relatives(self, session: Session) -> list[Session]:
+        """Its stored parent, and the sessions that it started, with theirs."""
+        query = "SELECT id FROM sessions WHERE parent IN (SELECT unnest(?)) AND format = ?"
+        ids, latest = {session.id: None}, [session.id]
+        while latest:
+            found = self.database.rows(query, [latest, session.format])
+            latest = [id for (id,) in found if id not in ids]
+            ids |= dict.fromkeys(latest)
+        return list(self.stream([*filter(None, [session.parent]), *list(ids)[1:]]))
 
     def sizes(self, session: Session) -> Sizes:
         """A session's sizes, from the counts kept at import if the tokenizer is the same."""

@@ -60,6 +60,12 @@ class Shortlist(Note):
         best = self.candidates[0]
         return f"the best match, {best.block.id} of {best.tokens:,} tokens: {best.outcome}"
 
+    def about(self, at: int) -> str:
+        for one in self.candidates:
+            if one.at == at and not one.session and one.outcome != RESTORED:
+                return f"Recall found it, at {one.tokens:,} tokens: {one.outcome}."
+        return ""
+
 
 class Recall(AcrossSessions):
     """Brings back the earlier blocks that best match the current request, for one turn.

@@ -1,9 +1,10 @@
-"""Looking up a model's family, vocabulary and context window by its name."""
+"""Looking up a model's family, vocabulary, context window and price by its name."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
@@ -20,6 +21,11 @@ _WRAPPING = re.compile(
     r"|^([\w-]+\.)?anthropic\.|-v\d+:\d+$"  # Bedrock
     r"|\[1m\]$"  # Claude Code
 )
+_PROVIDER = re.compile(
+    r"arn:aws|([\w-]+)(?:/|:(?=[a-z]+[-/]))|(?:[a-z-]+\.)?(?:anthropic|amazon|meta|mistral|openai)\."
+)
+_VERSION = re.compile(r"(?:gpt|claude(?:-[a-z]+)?)-(\d)(?:[-.](\d)(?!\d))?(?!\d)")
+_LEAST_CAPPED_WINDOW, _KEPT_FOR_REPLY = 400_000, 128_000
 
 
 @dataclass(frozen=True)
@@ -43,11 +49,31 @@ class ModelFacts:
         """GPT-5 or later, which frame requests a little differently."""
         return bool(re.match(r"gpt-([5-9]|\d\d)(?!-turbo)", self.name))
 
+    @cached_property
+    def version(self) -> tuple[int, int]:
+        """Of a GPT or a Claude: (5, 6) for `gpt-5.6-sol`. (0, 0) if the name gives none."""
+        found = _VERSION.search(self.name)
+        return (int(found[1]), int(found[2] or 0)) if found else (0, 0)
+
+    @property
+    def keeps_reasoning(self) -> bool | None:
+        """Whether it sees the reasoning of earlier exchanges by default. None if unknown."""
+        if self.family == "anthropic" and any(self.version):
+            return self.version >= ((4, 5) if "opus" in self.name else (4, 6))
+        is_reasoner = self.is_gpt5 or re.match(r"o\d|codex", self.name)
+        return self.version >= (5, 6) if is_reasoner else None
+
+    @property
+    def input_cap(self) -> int | None:
+        """From GPT-5 on, a part of the window is kept for the reply, however short that is."""
+        is_capped = self.is_gpt5 and self.window and self.window >= _LEAST_CAPPED_WINDOW
+        return self.window - _KEPT_FOR_REPLY if self.window and is_capped else None
+
     @property
     def window(self) -> int | None:
         """As genai-prices lists it, unless the id shows that a larger one was switched on."""
-        entry = price_list_entry(self.name)
-        listed = entry.context_window if entry else None
+        found = listed_model(self.name)
+        listed = found.entry.context_window if found else None
         return listed if listed and listed >= self.least_window else None
 
 
@@ -62,14 +88,40 @@ def model_facts(model: str | None) -> ModelFacts:
     return ModelFacts(name, "other", least_window)
 
 
-@lru_cache(maxsize=256)
-def price_list_entry(name: str) -> "ModelInfo | None":
-    """From the copy of genai-prices that is installed; it is never fetched."""
-    if not name:
-        return None
-    from genai_prices.data_snapshot import get_snapshot  # a quarter of a second to import
+def named_provider(model: str | None) -> str | None:
+    """Who serves a model, where its id says: `groq/openai/gpt-oss-120b`, or one of Bedrock's."""
+    named = _PROVIDER.match((model or "").lower())
+    return named and (named[1] or "aws")
 
-    try:
-        return get_snapshot().find_provider_model(name, None, None, None)[1]
-    except LookupError:
+
+class ListedModel(NamedTuple):
+    """A model's entry in the price list."""
+
+    entry: "ModelInfo"
+    stands_in_for: str | None = None
+    """The provider that served it, if that lists no price and this is its maker's."""
+
+
+@lru_cache(maxsize=256)
+def listed_model(model: str, provider: str | None = None) -> ListedModel | None:
+    """From the copy of genai-prices that is installed; it is never fetched."""
+    if not model:
         return None
+    from genai_prices.data_snapshot import find_provider_by_id, get_snapshot  # slow to import
+
+    prices, whole, name = get_snapshot(), model.lower(), model_facts(model).name
+    spellings = (
+        spelling
+        for named in filter(None, (provider, named_provider(model)))
+        for spelling in (named, named.replace("_", "-"), re.split(r"[._]", named)[0])
+    )
+    sellers = list(filter(None, (find_provider_by_id(prices.providers, one) for one in spellings)))
+    for ref in (whole, re.sub(r"^[\w-]+[/:]", "", whole), whole.rsplit("/", 1)[-1], name):
+        for seller in sellers:
+            if entry := seller.find_model(ref, all_providers=prices.providers):
+                return ListedModel(entry)
+    for ref in (name, whole):
+        with suppress(LookupError):
+            entry = prices.find_provider_model(ref, None, None, None)[1]
+            return ListedModel(entry, sellers[0].name if sellers else None)
+    return None

@@ -1,6 +1,6 @@
-"""Prices of input, output, cache reads and cache writes, and each model's cache rules.
+"""Pricing input, output, cache reads and cache writes, and each model's cache rules.
 
-They come from genai-prices, `caching.toml` and the user's own file. `analysis.cost` applies them.
+The figures come from genai-prices, `caching.toml` and the user's own file.
 """
 
 import hashlib
@@ -15,9 +15,9 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ctxreplay.model import InputError, explain
+from ctxreplay.model import InputError, Session, Turn, Usage, explain
 from ctxreplay.text.encoding import decode, unfenced
-from ctxreplay.tokens.models import model_facts, price_list_entry
+from ctxreplay.tokens.models import listed_model, model_facts
 
 _Dollars = Annotated[float | None, Field(ge=0)]
 _Count = Annotated[int | None, Field(ge=1)]
@@ -40,6 +40,7 @@ class _Table(BaseModel):
     min_cached_tokens: _Count = None
     cache_step_tokens: _Count = None
     cache_seconds: _Count = None
+    cache_breakpoints: bool | None = None
 
 
 class _File(BaseModel):
@@ -63,10 +64,22 @@ TYPICAL = Rates(input=1, cache_read=0.1, cache_write=1, output=4)
 """Stands in where a model has no known price. It gives weights, never dollars."""
 
 
-class Tariff:
-    """One model's prices and cache rules on one day."""
+class Charge(NamedTuple):
+    """The dollars that one call was billed."""
 
-    def __init__(self, listed: dict[str, Any], settings: dict[str, Any]) -> None:
+    input: float
+    output: float
+    searches: float
+
+
+class Tariff:
+    """One model's prices and cache rules on one day, at one provider and tier."""
+
+    def __init__(self, listed: dict[str, Any], settings: dict[str, Any], doubt: str = "") -> None:
+        self.doubt = "" if "input" in settings else doubt
+        """Why these may not be the prices that were paid."""
+        self.cache_breakpoints: bool = settings["cache_breakpoints"]
+        """Whether only a prefix at which an earlier request ended can be read."""
         self.min_cached_tokens: int = settings["min_cached_tokens"]
         self.cache_step_tokens: int = settings["cache_step_tokens"]
         self.cache_seconds: int = settings["cache_seconds"]
@@ -85,16 +98,38 @@ class Tariff:
             self._rates[key] = Rates(*(self._price(names, passed) for names in parts))
         return self._rates[key]
 
+    def charge(self, usage: Usage) -> Charge | None:
+        """For one pass. Each write is at the rate of its lifetime."""
+        rates = self.rates(usage.prompt_tokens, usage.cache_seconds or 0)
+        short = self.rates(usage.prompt_tokens)
+        if not (rates and short):
+            return None
+        cached = (usage.cache_read_tokens, usage.cache_write_tokens)
+        spared = usage.short_write_tokens * (rates.cache_write - short.cache_write)
+        return Charge(
+            rates.for_prompt(usage.prompt_tokens, *cached) - spared,
+            usage.output_tokens * rates.output,
+            usage.web_searches * float(self._prices.get("web_searches_kcount") or 0) / 1000,
+        )
+
+    def doubt_about(self, usage: Usage) -> str:
+        is_long = (usage.cache_seconds or 0) > _LONG_LIFE_SECONDS and usage.cache_write_tokens
+        return self.doubt or ("no price is listed for so long a cache lifetime" if is_long else "")
+
     def _price(self, names: tuple[str, ...], passed: int) -> float:
         price = next(p for name in (*names, "input") if (p := self._prices.get(name)) is not None)
         tiers = [tier.price for tier in getattr(price, "tiers", ()) if tier.start <= passed]
         return float(tiers[-1] if tiers else getattr(price, "base", price)) / 1e6
 
 
-def tariff(model: str | None, when: datetime | None = None) -> Tariff:
-    """At the prices of that day, or of today."""
+def tariff(model: str | None, when: datetime | None = None, usage: Usage | None = None) -> Tariff:
+    """At the prices of that day, or of today, and at the provider and tier that a usage names."""
     day = (when or datetime.now(UTC)).date()
-    return _tariff(model_facts(model).name, day, _own_file())
+    return _tariff(model or "", day, usage and usage.provider, usage and usage.tier, _own_file())
+
+
+def turn_tariff(session: Session, turn: Turn) -> Tariff:
+    return tariff(turn.model or session.model, turn.time, turn.usage)
 
 
 def price_version() -> str:
@@ -120,13 +155,24 @@ def _price_version(day: date, own: _Stamped | None) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _tariff(name: str, day: date, own: _Stamped | None) -> Tariff:
-    entry = price_list_entry(name)
-    listed = vars(entry.get_prices(datetime.combine(day, time(12), UTC))) if entry else {}
+def _tariff(
+    model: str, day: date, provider: str | None, tier: str | None, own: _Stamped | None
+) -> Tariff:
     settings: dict[str, Any] = {}
     for table in _tables(own):
-        settings |= table.model_dump(exclude_none=True) if table.match.search(name) else {}
-    return Tariff({key.removesuffix("_mtok"): price for key, price in listed.items()}, settings)
+        if table.match.search(model_facts(model).name):
+            settings |= table.model_dump(exclude_none=True)
+    if not (found := listed_model(model, provider)):
+        return Tariff({}, settings)
+    entry, doubt = found.entry, ""
+    variants = (variant.when for variant in entry.price_variants or ())
+    context = next((when for when in variants if tier in when.values()), None)
+    if found.stands_in_for:
+        doubt = f"{found.stands_in_for} lists no price for {entry.id}, so its maker's stands in"
+    elif tier and not context:
+        doubt = f"no price is listed for the {tier} tier of {entry.id}, so the standard stands in"
+    listed = vars(entry.get_prices(datetime.combine(day, time(12), UTC), context))
+    return Tariff({key.removesuffix("_mtok"): p for key, p in listed.items()}, settings, doubt)
 
 
 @lru_cache(maxsize=8)

@@ -36,7 +36,12 @@ def billed_thoughts(
         held = [at for at in reply if blocks[at].kind is Kind.REASONING]
         if held and blocks[held[0]].tokens is None and turn.usage and turn.usage.output_tokens:
             beside = sum(content[at] + framing[at] for at in reply if at != held[0])
-            thoughts.append(Thought(held[0], turn.usage.output_tokens, beside, content[held[0]]))
+            passes = (
+                turn.usage,
+                *(one.usage for one in turn.usage.passes if one.purpose == "tool use"),
+            )
+            output = sum(usage.output_tokens for usage in passes)
+            thoughts.append(Thought(held[0], output, beside, content[held[0]]))
     return thoughts
 
 

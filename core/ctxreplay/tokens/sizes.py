@@ -9,13 +9,23 @@ from statistics import median
 
 from ctxreplay.model import Block, Kind, Session, Spans, Turn
 from ctxreplay.text.phrases import counted
-from ctxreplay.tokens.calibration import Basis, Calibration, Jump, calibrate, jumps
+from ctxreplay.tokens.calibration import (
+    Basis,
+    Calibration,
+    Jump,
+    calibrate,
+    comparable,
+    jumps,
+    stretches,
+)
 from ctxreplay.tokens.counter import TOOL_PREAMBLE_TOKENS, TokenCounter
 from ctxreplay.tokens.reasoning import Thought, billed_thoughts, unsized_thoughts
 from ctxreplay.tokens.tokenizer import HOW_TO_GET_EXACT_COUNTS
 
 _EXACT_WITHIN = (5, 0.03)
 """Tokens, or share of the bill, within which a model's own tokenizer needs no fit."""
+_BACK_WITHIN = 0.25
+"""The share of a fall by which the band may miss its opening size, and count as back at it."""
 
 
 @dataclass
@@ -32,8 +42,14 @@ class Sizes:
     median_error: float = 0
     """How far a billed turn's count is from its bill, as a share of it."""
     jumps: list[Jump] = field(default_factory=list)
+    gaps: dict[int, int] = field(default_factory=dict)
+    """The bill less the count, for each turn in which the two can be compared."""
+    stretch: list[int] = field(default_factory=list)
+    """For each turn, the stretch between compactions that its unlogged band was fitted to."""
     unsized: int = 0
     """Blocks of hidden reasoning whose size nothing in the log gives. They count as empty."""
+    guessed: int = 0
+    """Attachments that are no image of a known size."""
     _marks: dict[Kind, list[int]] = field(
         default_factory=lambda: {Kind.SYSTEM: [], Kind.TOOL_DEFINITION: []}
     )
@@ -61,10 +77,19 @@ class Sizes:
         has_system = has_tools and _holds_any(turn.prompt, system)  # it matters only to tools
         return self.scaled(self.counter.request(has_system, has_tools, self.has_preamble))
 
+    def unlogged(self, turn: Turn) -> int:
+        """The band of a turn's prompt as the log has it."""
+        fit = self.calibration
+        return (
+            fit.later.get(self.stretch[turn.number - 1], fit.overhead)
+            if fit.later
+            else fit.overhead
+        )
+
     def recorded(self, turns: Sequence[Turn]) -> list[int]:
         """Each turn's prompt as the log has it, the unlogged band included."""
         pairs = zip(turns, _sums(map(self.block, range(len(self.content))), turns), strict=True)
-        return [blocks + self.request(turn) + self.calibration.overhead for turn, blocks in pairs]
+        return [blocks + self.request(turn) + self.unlogged(turn) for turn, blocks in pairs]
 
     @property
     def basis(self) -> Basis:
@@ -78,6 +103,12 @@ class Sizes:
     def explanation(self) -> str:
         """One line on how the counts are known, and on what they leave out."""
         said = [self._method()]
+        if bands := set(self.calibration.later.values()) - {self.calibration.overhead}:
+            sizes = " to ".join(f"{size:,}" for size in sorted({min(bands), max(bands)}))
+            said.append(
+                f"The unlogged band is fitted anew for each stretch after a compaction: {sizes} "
+                "tokens."
+            )
         if self.jumps:
             turn, tokens = max(self.jumps, key=lambda jump: abs(jump.tokens))
             said.append(
@@ -88,6 +119,8 @@ class Sizes:
             said.append(
                 f"The size of {counted(self.unsized, 'hidden reasoning block')} is unknown."
             )
+        if self.guessed:
+            said.append(f"The size of {counted(self.guessed, 'attachment')} is a guess.")
         return " ".join(said)
 
     def _method(self) -> str:
@@ -110,7 +143,7 @@ def measure(session: Session, counter: TokenCounter | None = None) -> Sizes:
     sizes = Sizes(counter or TokenCounter.for_model(session.model))
     sizes.extend(session.blocks)
     thoughts = billed_thoughts(session, sizes.content, sizes.framing)
-    whole = [turn for turn in session.turns if turn.usage and not turn.incomplete]
+    whole = comparable(session)
     billed = [turn.usage.prompt_tokens for turn in whole if turn.usage]
 
     _size(thoughts, sizes)
@@ -118,15 +151,42 @@ def measure(session: Session, counter: TokenCounter | None = None) -> Sizes:
         surplus = median(map(sub, sizes.recorded(whole), billed))
         sizes.has_preamble = surplus < TOOL_PREAMBLE_TOKENS / 2
     if sizes.basis is not Basis.COUNTED or not _is_exact(sizes.recorded(whole), billed):
+        sizes.stretch = stretches(session.turns, whole)
+        _fit(sizes, whole, billed, thoughts)
+        if returns := sizes.calibration.later and _returns(sizes, session, whole):
+            sizes.stretch = stretches(session.turns, whole, returns)
         # Whether a thought is larger than its text depends on the scale, hence a second fit.
-        for _ in range(2 if thoughts else 1):
+        if thoughts or returns:
             _fit(sizes, whole, billed, thoughts)
-    counts = sizes.recorded(whole)
-    errors = [abs(own - bill) / max(1, bill) for own, bill in zip(counts, billed, strict=True)]
-    sizes.median_error = median(errors or [0])
-    sizes.jumps = jumps(whole, counts)
+    if whole:
+        _compare(sizes, session, whole)
     sizes.unsized = unsized_thoughts(session, thoughts)
+    sizes.guessed = sum(b.kind is Kind.MEDIA and not (b.pixels or b.tokens) for b in session.blocks)
     return sizes
+
+
+def _compare(sizes: Sizes, session: Session, whole: list[Turn]) -> None:
+    counts = sizes.recorded(session.turns)
+    bills = {turn.number: turn.usage.prompt_tokens for turn in whole if turn.usage}
+    sizes.gaps = {number: bill - counts[number - 1] for number, bill in bills.items()}
+    sizes.median_error = median(abs(gap) / max(1, bills[n]) for n, gap in sizes.gaps.items())
+    sizes.jumps = jumps(session.turns, sizes.gaps, counts)
+
+
+def _returns(sizes: Sizes, session: Session, whole: list[Turn]) -> set[int]:
+    """The turns at which the bill sheds what a compaction added to the band, and no more.
+
+    Claude Code attaches recent files as it compacts, and loses them when the session is resumed.
+    """
+    _compare(sizes, session, whole)
+    found = set()
+    for number, tokens in sizes.jumps:
+        turn = session.turn(number)
+        added = sizes.unlogged(turn) + sizes.gaps[number] - sizes.calibration.overhead
+        is_later = sizes.stretch[number - 1] in sizes.calibration.later
+        if is_later and tokens < 0 and abs(added) <= _BACK_WITHIN * -tokens:
+            found.add(number)
+    return found
 
 
 def _size(thoughts: list[Thought], sizes: Sizes) -> None:
@@ -144,6 +204,7 @@ def _fit(sizes: Sizes, turns: list[Turn], billed: list[int], thoughts: list[Thou
     sizes.calibration = calibrate(
         [max(1, tokens) for tokens in map(sub, sizes.recorded(turns), _sums(own, turns))],
         list(map(sub, billed, _sums(theirs, turns))),
+        [sizes.stretch[turn.number - 1] for turn in turns],
     )
     _size(thoughts, sizes)
 

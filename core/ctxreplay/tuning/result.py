@@ -66,9 +66,10 @@ class Tuning:
         scores: ScoreTable,
         min_needs_met: float,
         unseen: Sequence[str] = (),
+        doubts: Sequence[str] = (),
     ) -> None:
-        """`unseen` has the must-keep facts that no session holds."""
-        self._unseen = unseen
+        """`unseen` has the must-keep facts that no session holds, `doubts` the logs' caveats."""
+        self._unseen, self._doubts = unseen, doubts
         self.sessions, self.scores, self.min_needs_met = sessions, scores, min_needs_met
         self.is_priced = cross_validation.is_priced(scores)
         self._costs, sums = cross_validation.costs(scores), scores.sum(axis=0)
@@ -171,7 +172,7 @@ class Tuning:
         if not self.best.policy.keeps_verbatim:
             kept = f"only {self.best.needs_verbatim:.0%} keep their source word for word"
             said.append(f"A ledger or summary flatters needs met: {kept}.")
-        return [*said, _REPLIES_ARE_FIXED]
+        return [*self._doubts, *said, _REPLIES_ARE_FIXED]
 
     @property
     def shortlist(self) -> dict[str, Candidate]:

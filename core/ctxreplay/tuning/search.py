@@ -7,6 +7,7 @@ from numbers import Real
 
 import numpy as np
 
+from ctxreplay.analysis.caveats import over_sessions, reading_caveats
 from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.replay import Replay
@@ -67,9 +68,13 @@ def tune(
     ]
     ids, rows, unseen = [], [], list(map(Fact.typed, facts))
 
+    doubtful: dict[str, str] = {}
+
     def searched() -> Iterator[Session]:
         for session in chain(first, rest):
             unseen[:] = [fact for fact in unseen if not fact.holders(session.blocks)]
+            if caveats := reading_caveats(session):
+                doubtful[session.id] = caveats.all[0]
             yield session
 
     scored = sweep(searched(), tried, options, Workers(workers, scheduler), marks, cache)
@@ -79,7 +84,8 @@ def tune(
             rows.append(scores)
             if progress:
                 progress(len(ids))
-    return Tuning(ids, tried, np.array(rows), min_needs_met, [fact.words for fact in unseen])
+    absent, doubts = [fact.words for fact in unseen], over_sessions(doubtful, len(ids))
+    return Tuning(ids, tried, np.array(rows), min_needs_met, absent, doubts)
 
 
 def _checked(session: Session) -> Session:

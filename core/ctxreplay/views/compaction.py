@@ -68,12 +68,14 @@ class CompactionReport:
     """Empty where the log does not hold it, or holds it encrypted."""
     instructions: list[Instruction]
     losses: list[Loss]
+    by: str | None = None
 
     @property
     def sentence(self) -> str:
         unit = "billed tokens" if self.is_billed else "tokens"
         sizes = f"{self.tokens_before:,} to {self.tokens_after:,} {unit}"
-        return f"The compaction before turn {self.turn:,} cut the prompt from {sizes}."
+        who = f", by {self.by}," if self.by else ""
+        return f"The compaction before turn {self.turn:,}{who} cut the prompt from {sizes}."
 
     @property
     def aftermath(self) -> str:
@@ -87,9 +89,8 @@ def compaction_report(recorded: Replay, turn: int) -> CompactionReport:
     session, delta = recorded.session, recorded.delta(turn)
     blocks, earlier = session.blocks, session.turn(delta.turn.continues or turn)
     left = [*delta.leaving, *spans.positions(delta.turn.unsent)]
-    summary = "\n\n".join(
-        blocks[at].text for at in delta.entering if blocks[at].kind is Kind.SUMMARY
-    )
+    new = (blocks[at] for at in delta.entering if blocks[at].kind is Kind.SUMMARY)
+    summary = "\n\n".join(block.text for block in new if not block.is_unreadable_summary)
     kept = recorded.prompt(turn).blocks
     plain = _plain("\n".join(block.text for block in kept if block.kind not in FIXED_KINDS))
     instructions = [
@@ -97,13 +98,16 @@ def compaction_report(recorded: Replay, turn: int) -> CompactionReport:
         for at in left
         if blocks[at].kind is Kind.USER and blocks[at].text.strip()
     ]
-    if earlier.usage and delta.turn.usage:
+    if earlier is delta.turn:  # it came within the first call
+        after = int(recorded.tokens[turn - 1])
+        sizes = (after + sum(recorded.index.pieces[at].tokens for at in left), after, False)
+    elif earlier.usage and delta.turn.usage:
         sizes = (earlier.usage.prompt_tokens, delta.turn.usage.prompt_tokens, True)
     else:
         sizes = (int(recorded.tokens[earlier.number - 1]), int(recorded.tokens[turn - 1]), False)
-    return CompactionReport(
-        turn, *sizes, summary, instructions, _losses(recorded, turn, left, kept)
-    )
+    losses, mark = _losses(recorded, turn, left, kept), delta.turn.compaction
+    by = mark.by if mark else None
+    return CompactionReport(turn, *sizes, summary, instructions, losses, by)
 
 
 def _plain(text: str, max_words: int | None = None) -> str:

@@ -11,7 +11,7 @@ from ctxreplay.analysis.labels import block_name
 from ctxreplay.engine.edits import Event, State
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import FIXED_KINDS, Kind, Section
-from ctxreplay.text.phrases import counted
+from ctxreplay.text.phrases import counted, listed
 
 MAX_ROWS = 28
 
@@ -45,6 +45,8 @@ def evictions_headline(replay: Replay) -> str:
     left = {at for e in evictions if e.edit.state is not State.SHORTENED for at in e.blocks}
     cut = {at for event in evictions for at in event.blocks} - left
     total = counted(len(arrived(replay)), "block")
+    if not evictions and (stripped := _stripped_reasoning(replay)):
+        return f"Of the {total}, only reasoning left the prompt: {stripped}."
     if not evictions:
         return f"None of the {total} left the prompt."
     if not left:
@@ -52,7 +54,15 @@ def evictions_headline(replay: Replay) -> str:
     else:
         result = f"{len(left):,} of {total} left the prompt"
         result += f" and {len(cut):,} more were shortened" if cut else ""
-    return f"{result}; the first at turn {evictions[0].turn:,}."
+    marks = (turn.compaction.by for turn in replay.session.turns if turn.compaction)
+    authors = list(dict.fromkeys(filter(None, marks))) if replay.policy.follows_log else []
+    who = f" It was compacted by {listed(authors)}." if authors else ""
+    return f"{result}; the first at turn {evictions[0].turn:,}.{who}"
+
+
+def _stripped_reasoning(replay: Replay) -> str | None:
+    marks = (mark for turn in replay.session.turns for mark in turn.clearings)
+    return next((mark.reason for mark in marks if mark.kind is Kind.REASONING), None)
 
 
 def lifelines(replay: Replay, within: range | None = None) -> list[Lifeline]:

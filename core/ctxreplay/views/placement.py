@@ -152,6 +152,6 @@ def drift(replay: Replay, at: int, turn: int) -> NDArray[np.float64]:
             for i, sign in ((first - 1, 1), (min(last, turns), -1)):
                 ahead[i] += sign * share * piece.tokens
                 there[i] += sign * (piece.at == at)
-    depths = (ahead.cumsum()[:turns] + replay.framing + replay.unlogged) / replay.tokens
+    depths = (ahead.cumsum()[:turns] + replay.framing + replay.bands) / replay.tokens
     in_lane = np.array([delta.lane == lane for delta in replay.index.deltas])
     return np.where(in_lane & (there.cumsum()[:turns] > 0), depths, np.nan)

@@ -1,6 +1,9 @@
 """Costs and findings as the sentences that screens, commands and reports share."""
 
-from ctxreplay.analysis.cost import Bill, Cost
+from ctxreplay.analysis.billing.bill import Bill
+from ctxreplay.analysis.billing.misses import CacheMiss
+from ctxreplay.analysis.billing.parts import BillPart
+from ctxreplay.analysis.cost import Cost
 from ctxreplay.analysis.findings import Finding
 from ctxreplay.analysis.forgetting.fixes import Fix
 from ctxreplay.text.phrases import counted, dollars, listed, more_or_less
@@ -25,6 +28,8 @@ FINDING_NAMES = {
     "oversized-result": "A tool result is oversized",
     "unused-tools": "Tools are never called",
     "cache-breaks": "The cache keeps breaking",
+    "cache-misses": "Cache misses add to the bill",
+    "fixed-prompt": "The fixed prompt is large",
 }
 """For a list over many sessions, in which no one finding's title would do."""
 
@@ -49,17 +54,35 @@ def cost_change(cost: Cost, recorded: Cost) -> str:
 def bill_sentence(bill: Bill | None) -> str:
     if bill is None:
         return "The log records no bill."
+    lead = "Part of the bill" if bill.omissions else "The real bill"
+    lead += f", with {counted(bill.started, 'session')} that it started" if bill.started else ""
     tokens = f"{bill.prompt_tokens:,} prompt tokens ({bill.cached_tokens:,} cached)"
     if bill.input_cost is None or bill.output_cost is None:
-        return f"The real bill: {tokens}, at an unknown price."
-    prompts, output = dollars(bill.input_cost), dollars(bill.output_cost)
-    return f"The real bill: {prompts} for {tokens}, and {output} for output."
+        said = [f"{lead}: {tokens}, at an unknown price."]
+    else:
+        prompts, output = dollars(bill.input_cost), dollars(bill.output_cost)
+        fees = f" Web searches add {dollars(bill.search_cost)}." if bill.search_cost else ""
+        said = [f"{lead}: {prompts} for {tokens}, and {output} for output.{fees}"]
+    if bill.omissions:
+        said.append(f"It leaves out {'; and '.join(bill.omissions)}.")
+    return " ".join([*said, *(f"{doubt[0].upper()}{doubt[1:]}." for doubt in bill.doubts)])
 
 
-def findings_headline(findings: list[Finding]) -> str:
-    if not findings:
-        return "Nothing wrong or wasteful was found."
-    return f"{counted(len(findings), 'finding')}. The worst: {findings[0].title}"
+def part_figures(part: BillPart) -> str:
+    money = "" if part.dollars is None else f"{dollars(part.dollars)} · "
+    return f"{money}{part.share:.0%}" + (f" · {part.tokens:,} tokens" if part.tokens else "")
+
+
+def miss_figures(miss: CacheMiss) -> str:
+    return f"{miss.tokens:,} tokens" + (f" ({dollars(miss.dollars)})" if miss.dollars else "")
+
+
+def findings_headline(findings: list[Finding], has_caveats: bool = False) -> str:
+    if findings:
+        return f"{counted(len(findings), 'finding')}. The worst: {findings[0].title}"
+    if has_caveats:
+        return "No findings in what could be read of this log."
+    return "Nothing wrong or wasteful was found."
 
 
 def stakes(finding: Finding) -> str:

@@ -15,6 +15,7 @@ from ctxreplay.text.json_values import (
     unpacked,
 )
 from ctxreplay.wire import gemini, responses
+from ctxreplay.wire.context_edits import read_edits
 from ctxreplay.wire.message import Message, Part
 from ctxreplay.wire.parts import read_message, read_role
 from ctxreplay.wire.usage import langchain_usage
@@ -57,6 +58,8 @@ def read_any(value: object, source: str) -> Message | None:
     message.model = message.model or as_name(first(said, "model_name", "model", "model_id"))
     message.usage = langchain_usage(raw) or message.usage
     message.response_id = as_name(said.get("id"))
+    if "context_management" in said or "reasoning" in said:
+        message.edits = read_edits({}, said)
     return _tidied(message)
 
 

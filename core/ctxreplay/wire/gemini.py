@@ -7,8 +7,9 @@ from pydantic.alias_generators import to_camel
 from ctxreplay.model import Kind
 from ctxreplay.text.json_values import Object, as_name, as_object, as_text, dig, first, objects
 from ctxreplay.text.times import as_time
+from ctxreplay.wire.attachments import media_part, unknown_parts
 from ctxreplay.wire.message import Message, Part, with_tools
-from ctxreplay.wire.parts import call_part, media_part, read_role, read_tools, text_parts
+from ctxreplay.wire.parts import call_part, read_role, read_tools, text_parts
 from ctxreplay.wire.usage import read_usage
 
 _KIND_OF_ROLE = {"system": Kind.SYSTEM, "assistant": Kind.ASSISTANT}
@@ -95,7 +96,7 @@ def read_part(raw: Object, kind: Kind) -> list[Part]:
         text = as_text(first(fields(ran), "code", "output"))
         return [Part(Kind.DOCUMENT, text, "code_execution")]
     rest = {key: value for key, value in raw.items() if not key.startswith("thought")}
-    return [Part(Kind.UNKNOWN, as_text(rest))] if rest else []
+    return unknown_parts(rest, Kind.UNKNOWN) if rest else []
 
 
 def read_declarations(tools: object) -> list[Part]:

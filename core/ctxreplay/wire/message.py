@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from ctxreplay.model import Block, Kind, Usage
+from ctxreplay.model import Block, ImageDetail, Kind, Usage
+from ctxreplay.wire.context_edits import NO_EDITS, ContextEdits
 
 SYSTEM_ROLES = frozenset({"system", "developer"})
 TOOLS_ROLE = "tools"
@@ -21,7 +22,7 @@ class Part(NamedTuple):
     data: str | None = None
     pixels: tuple[int, int] | None = None
     tokens: int | None = None
-    image_detail: Literal["auto", "low"] | None = None
+    image_detail: ImageDetail | None = None
 
     def answers(self, call: "Part | Block") -> bool:
         """Whether this result may be that of a call: by id, or where one lacks that by tool."""
@@ -41,10 +42,13 @@ class Message:
     time: datetime | None = None
     speaker: str | None = None
     source: str = ""
+    retired_by: str | None = None
+    """The id of the summary or cut from which on a framework stopped sending it."""
     # The rest describes the call that wrote an assistant message, where the log does.
     model: str | None = None
     usage: Usage | None = None
     response_id: str | None = None
+    edits: ContextEdits = NO_EDITS
 
     def holds(self, kind: Kind) -> bool:
         return any(part.kind is kind for part in self.parts)

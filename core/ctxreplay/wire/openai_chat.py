@@ -41,7 +41,7 @@ def read_response(response: Object, place: str) -> Message:
     reply = read_message(raw | {"role": "assistant"}, place) if raw else Message("assistant")
     reply.time = as_time(response.get("created"))
     reply.model = as_name(response.get("model"))
-    reply.usage = read_usage(response.get("usage"))
+    reply.usage = read_usage(response.get("usage"), response)
     reply.response_id = as_name(response.get("id"))
     return reply
 
@@ -107,7 +107,7 @@ def _message(content: list[Block], calls: list[Object], given: Mapping[str, Obje
 
 def _part(block: Block, role: str) -> Object:
     if role == "user" and block.data and block.image_detail:
-        detail = {"detail": "low"} if block.image_detail == "low" else {}
+        detail = {} if block.image_detail == "auto" else {"detail": block.image_detail}
         return {"type": "image_url", "image_url": {"url": block.data} | detail}
     return {"type": "text", "text": block.text}
 

@@ -1,13 +1,9 @@
-"""Reading the messages, content parts, attachments and tool definitions that APIs share."""
+"""Reading the messages, content parts and tool definitions that APIs share."""
 
-import base64
-import binascii
-import io
 import re
-import warnings
 from collections.abc import Callable
 
-from ctxreplay.model import Kind
+from ctxreplay.model import ENCRYPTED_SUMMARY, Kind
 from ctxreplay.text.json_values import (
     Object,
     as_list,
@@ -19,6 +15,8 @@ from ctxreplay.text.json_values import (
     objects,
 )
 from ctxreplay.text.times import as_time
+from ctxreplay.wire.attachments import media_part, unknown_parts
+from ctxreplay.wire.context_edits import NO_EDITS, PROVIDER_SUMMARY, read_edits
 from ctxreplay.wire.message import Message, Part
 from ctxreplay.wire.usage import read_usage
 
@@ -31,9 +29,8 @@ _KIND_OF_ROLE = {
 }
 _ROLE_ALIASES = {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
 _REMINDER = re.compile(r"(<system-reminder>.*?</system-reminder>)", re.DOTALL)
+_UNTYPED_PARTS = ({"text"}, {"image"}, {"document"}, {"video"})
 _PartReader = Callable[[Object], list[Part]]
-_HEADER_CHARS = 200_000
-"""Enough base64 to reach the size of a JPEG that opens with a thumbnail."""
 
 
 def is_message(value: object) -> bool:
@@ -51,6 +48,10 @@ def read_message(raw: Object, source: str = "") -> Message:
     content = raw.get("content")
     if role == "tool" and not any(_is_result(part) for part in objects(content)):
         parts = result_parts(content, as_name(raw.get("tool_call_id")), name)
+    elif raw.get("type") == "additional_tools":
+        parts = read_tools(raw.get("tools"))
+    elif raw.get("lc_source") == "summarization" or raw.get("isSummary"):  # LangChain, Roo Code
+        parts = read_parts(content, Kind.SUMMARY)
     else:
         parts = read_parts(content, _KIND_OF_ROLE.get(role, Kind.UNKNOWN))
     if reasoning := as_name(first(raw, "reasoning_content", "reasoning")):
@@ -64,8 +65,10 @@ def read_message(raw: Object, source: str = "") -> Message:
         time=as_time(first(raw, "timestamp", "created_at", "time")),
         speaker=None if role == "tool" else name,
         source=source,
+        retired_by=as_name(first(raw, "condenseParent", "truncationParent")),
         model=as_name(raw.get("model")),
-        usage=read_usage(raw.get("usage")),
+        usage=read_usage(raw.get("usage"), raw),
+        edits=read_edits({}, raw) if "context_management" in raw else NO_EDITS,
     )
 
 
@@ -82,7 +85,7 @@ def read_parts(content: object, kind: Kind) -> list[Part]:
         elif isinstance(text := first(raw, "text", "content", "refusal"), str):
             parts += text_parts(text, kind)
         else:
-            parts.append(Part(kind if kind is Kind.TOOL_RESULT else Kind.UNKNOWN, as_text(raw)))
+            parts += unknown_parts(raw, kind if kind is Kind.TOOL_RESULT else Kind.UNKNOWN)
     return parts
 
 
@@ -109,13 +112,18 @@ def call_part(raw: Object) -> Part:
 
 def result_parts(content: object, call_id: str | None, tool: str | None = None) -> list[Part]:
     """One tool result, followed by any media or documents that came inside it."""
-    if isinstance(content, list) and all(dig(part, "type") for part in content):
+    if isinstance(content, list) and all(map(_is_part, content)):
         parts = read_parts(content, Kind.TOOL_RESULT)
     else:
         parts = [Part(Kind.TOOL_RESULT, as_text(content))]
     attached = [p._replace(call_id=call_id) for p in parts if p.kind in (Kind.MEDIA, Kind.DOCUMENT)]
     text = "\n".join(p.text for p in parts if p.kind not in (Kind.MEDIA, Kind.DOCUMENT))
     return [Part(Kind.TOOL_RESULT, text, tool, call_id), *attached]
+
+
+def _is_part(value: object) -> bool:
+    """Bedrock's parts have no type, only one field that is named for it."""
+    return bool(dig(value, "type")) or as_object(value).keys() in _UNTYPED_PARTS
 
 
 def read_tools(tools: object) -> list[Part]:
@@ -129,14 +137,21 @@ def read_tools(tools: object) -> list[Part]:
         if tool.get("type") == "function":
             del tool["type"]
         tool.pop("cache_control", None)
+        if raw.get("defer_loading"):
+            tool["defer_loading"] = True
+        if tool.get("type") == "namespace":  # a search result brings the rest
+            tool["tools"] = [t for t in objects(tool.get("tools")) if not t.get("defer_loading")]
         name = as_name(first(tool, "name", "type")) or "unknown"
         parts.append(Part(Kind.TOOL_DEFINITION, as_text(tool), tool=name))
     return parts
 
 
 def _result(raw: Object) -> list[Part]:
+    content = first(raw, "content", "output", "result", "response")
+    if raw.get("type") != "tool_result" and dig(content, "type"):  # a tool of the provider's own
+        content = [content]
     return result_parts(
-        first(raw, "content", "output", "result", "response"),
+        content,
         as_name(first(raw, "tool_use_id", "call_id", "toolCallId", "id")),
         as_name(first(raw, "name", "toolName")),
     )
@@ -146,6 +161,13 @@ def _reasoning(raw: Object) -> list[Part]:
     """Signatures and ciphertext are no text of the prompt, so they are left out."""
     text = first(raw, "thinking", "text", "reasoning", "content")
     return [Part(Kind.REASONING, text if isinstance(text, str) else "")]
+
+
+def compaction_parts(raw: Object) -> list[Part]:
+    """A provider's summary. Anthropic ignores one whose content is null: that compaction failed."""
+    is_opaque = raw.get("id") or ("content" not in raw and raw.get("encrypted_content"))
+    text = as_text(raw.get("content")) or (ENCRYPTED_SUMMARY if is_opaque else "")
+    return [Part(Kind.SUMMARY, text, PROVIDER_SUMMARY)] if text else []
 
 
 def _document(raw: Object) -> list[Part]:
@@ -168,7 +190,7 @@ _PART_READERS: dict[str, _PartReader] = {
         ("image image_url input_image", lambda raw: [media_part(raw, "image")]),
         ("audio input_audio", lambda raw: [media_part(raw, "audio")]),
         ("file input_file", lambda raw: [media_part(raw, "file")]),
-        ("compaction", lambda raw: [Part(Kind.SUMMARY, as_text(raw.get("content")))]),
+        ("compaction", compaction_parts),
     )
     for name in names.split()
 }
@@ -193,53 +215,3 @@ def read_messages(value: object, place: str, notes: list[str]) -> list[Message]:
         else:
             notes.append(f"Skipped {place}[{i}]: it is not a message with a role.")
     return messages
-
-
-def media_part(raw: Object, what: str) -> Part:
-    """A block that names the attachment. The encoded bytes stay out of its text."""
-    data = _address(raw)
-    if data and data.startswith("data:image/"):
-        what = "image"
-    if what != "image":
-        return Part(Kind.MEDIA, f"[{what}]", data=data)
-    is_low = "low" in (raw.get("detail"), dig(raw, "image_url", "detail"))
-    return image_part(_pixels(data) if data else None, data, is_low)
-
-
-def image_part(
-    pixels: tuple[int, int] | None, data: str | None = None, is_low: bool = False
-) -> Part:
-    size = f" {pixels[0]}×{pixels[1]}" if pixels else ""
-    text = f"[image{size}, low detail]" if is_low else f"[image{size}]"
-    return Part(
-        Kind.MEDIA, text, data=data, pixels=pixels, image_detail="low" if is_low else "auto"
-    )
-
-
-def _address(raw: Object) -> str | None:
-    held = first(raw, "image_url", "source", "file", "input_audio", "inlineData", "inline_data")
-    if isinstance(held, str):
-        return held
-    held = held if isinstance(held, dict) else raw
-    content = as_name(first(held, "url", "uri", "data", "base64", "file_data", "image", "content"))
-    if not content or ":" in content[:10]:
-        return content
-    mime = first(held, "media_type", "mime_type", "mimeType", "mediaType")
-    return f"data:{as_name(mime) or 'application/octet-stream'};base64,{content}"
-
-
-def _pixels(address: str) -> tuple[int, int] | None:
-    if not address.startswith("data:"):
-        return None
-    from PIL import Image  # slow to import, and seldom needed
-
-    encoded = address[:_HEADER_CHARS].partition(",")[2]
-    try:
-        header = io.BytesIO(base64.b64decode(encoded[: len(encoded) // 4 * 4]))
-        with (
-            warnings.catch_warnings(action="ignore"),
-            Image.open(header, formats=("PNG", "JPEG", "GIF", "WEBP")) as image,
-        ):
-            return image.size
-    except (OSError, ValueError, binascii.Error, Image.DecompressionBombError):
-        return None

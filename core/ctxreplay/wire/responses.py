@@ -2,19 +2,20 @@
 
 from collections.abc import Iterable
 
-from ctxreplay.model import Kind
+from ctxreplay.model import ENCRYPTED_SUMMARY, Kind
 from ctxreplay.text.json_values import Object, as_list, as_name, as_text, dig, first, objects
 from ctxreplay.text.times import as_time
+from ctxreplay.wire.attachments import media_part, unknown_parts, without_encoded
+from ctxreplay.wire.context_edits import PROVIDER_SUMMARY, read_edits
 from ctxreplay.wire.message import Message, Part, with_tools
 from ctxreplay.wire.parts import (
     is_message,
-    media_part,
     read_message,
     read_parts,
     read_tools,
     result_parts,
 )
-from ctxreplay.wire.usage import read_usage
+from ctxreplay.wire.usage import read_usage, with_facts
 
 _HOSTED_FIELDS = ("action", "queries", "code", "revised_prompt", "results", "outputs")
 
@@ -25,10 +26,12 @@ def is_item(value: object) -> bool:
         return False
     if is_message(value):
         types = (part.get("type") for part in objects(value.get("content")))
-        return any(type in ("input_text", "output_text", "input_image") for type in types)
+        is_own = any(type in ("input_text", "output_text", "input_image") for type in types)
+        return is_own or value.get("type") == "additional_tools"
     type = str(value.get("type"))
     is_call = type.endswith(("_call", "_call_output")) and "call_id" in value
-    return is_call or (type == "reasoning" and "summary" in value)
+    is_summary = type == "compaction" and "content" not in value
+    return is_call or is_summary or (type == "reasoning" and "summary" in value)
 
 
 def read_request(request: Object, place: str, notes: list[str]) -> list[Message]:
@@ -41,16 +44,26 @@ def read_request(request: Object, place: str, notes: list[str]) -> list[Message]
 
 def read_response(response: Object, place: str) -> Message:
     """A response body as one reply."""
-    items = (read_item(raw, place) for raw in objects(response.get("output")))
+    output = objects(response.get("output"))
+    if response.get("object") == "response.compaction":  # it also hands back what it kept
+        output = [raw for raw in output if str(raw.get("type")).startswith("compaction")]
+    items = (read_item(raw, place) for raw in output)
+    searches = sum(raw.get("type") == "web_search_call" and _is_search(raw) for raw in output)
     return Message(
         "assistant",
         [part for item in items for part in item.parts],
         time=as_time(response.get("created_at")),
         source=place,
         model=as_name(response.get("model")),
-        usage=read_usage(response.get("usage")),
+        usage=with_facts(read_usage(response.get("usage"), response), web_searches=searches),
         response_id=as_name(response.get("id")),
+        edits=read_edits({}, response),
     )
+
+
+def _is_search(call: Object) -> bool:
+    """Opening a page, or finding in one, has no fee."""
+    return dig(call, "action", "type") in (None, "search")
 
 
 def read_items(value: object, place: str, notes: list[str]) -> list[Message]:
@@ -93,11 +106,11 @@ def read_item(raw: Object, source: str) -> Message:
     if type.endswith("_call"):
         return Message("assistant", _call(raw, type.removesuffix("_call")), source=source)
     if type.startswith("compaction"):
-        return Message("user", [Part(Kind.SUMMARY, "[encrypted summary]")], source=source)
+        summary = Part(Kind.SUMMARY, ENCRYPTED_SUMMARY, PROVIDER_SUMMARY)
+        return Message("user", [summary], source=source)
     if type == "mcp_list_tools":
         return Message("assistant", [Part(Kind.DOCUMENT, as_text(raw.get("tools")))], source=source)
-    shown = {key: value for key, value in raw.items() if key != "encrypted_content"}
-    return Message("unknown", [Part(Kind.UNKNOWN, as_text(shown))], source=source)
+    return Message("unknown", unknown_parts(raw, Kind.UNKNOWN), source=source)
 
 
 def _call(raw: Object, family: str) -> list[Part]:
@@ -109,7 +122,7 @@ def _call(raw: Object, family: str) -> list[Part]:
     if "call_id" in raw or "name" in raw:
         return [call]
     # The provider ran it within the reply, so no result will follow.
-    found = as_text({key: raw[key] for key in _HOSTED_FIELDS if raw.get(key)})
+    found = as_text(without_encoded({key: raw[key] for key in _HOSTED_FIELDS if raw.get(key)}, []))
     return [Part(Kind.DOCUMENT, found, tool)]
 
 

@@ -73,7 +73,10 @@ def test_the_prompt_restarts_at_a_compaction(log):
     session = log.session()
     turn = session.turn(2)
     assert (texts(session), texts(session, turn.unsent)) == (["the story", "u2"], ["a1"])
-    assert (turn.compaction, session.blocks[2].kind) == (Compaction("auto", 150_000), Kind.SUMMARY)
+    assert (turn.compaction, session.blocks[2].kind) == (
+        Compaction("auto", 150_000, "Claude Code"),
+        Kind.SUMMARY,
+    )
 
 
 def test_a_fall_in_the_bill_alone_is_no_compaction(log):

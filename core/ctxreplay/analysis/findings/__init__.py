@@ -1,13 +1,27 @@
 """Findings: what is wrong or wasteful in a replay. Each check reports its cases as one."""
 
-from ctxreplay.analysis.findings import hazards, losses, summarising, waste
+from ctxreplay.analysis.findings import billed_waste, hazards, losses, summarising, waste
 from ctxreplay.analysis.findings.finding import Evidence, Finding, Severity
+from ctxreplay.analysis.findings.remedies import for_agent
 
 __all__ = ["Evidence", "Finding", "Severity", "find"]
 
+_LEAST_WASTE = 0.03
+"""The share of the input's cost, or of its tokens, below which waste is not worth a change."""
+
 
 def find(seen: Evidence) -> list[Finding]:
-    """Runs every check. The worst finding comes first."""
-    checks = (*losses.CHECKS, *summarising.CHECKS, *hazards.CHECKS, *waste.CHECKS)
-    found = [finding for check in checks for finding in check(seen)]
-    return sorted(found, key=lambda finding: (-finding.severity, -finding.tokens))
+    """Runs every check. Faults come first, then risks, then waste, each by what is at stake."""
+    modules = (losses, summarising, hazards, waste, billed_waste)
+    found = (finding for module in modules for check in module.CHECKS for finding in check(seen))
+    kept = [
+        one for one in found if one.severity > Severity.WASTE or _share(seen, one) >= _LEAST_WASTE
+    ]
+    kept.sort(key=lambda one: (-one.severity, -(one.dollars or 0), -one.tokens))
+    return [for_agent(seen, finding) for finding in kept]
+
+
+def _share(seen: Evidence, finding: Finding) -> float:
+    if finding.dollars and seen.cost.dollars:
+        return finding.dollars / seen.cost.dollars
+    return finding.tokens / int(seen.replay.tokens.sum())

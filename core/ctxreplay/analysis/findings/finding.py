@@ -2,16 +2,18 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 
+from ctxreplay.analysis.billing.parts import Account, account
 from ctxreplay.analysis.cost import Cost
 from ctxreplay.analysis.labels import block_name
 from ctxreplay.analysis.needs.detect import Needs
 from ctxreplay.engine.edits import State
 from ctxreplay.engine.replay import Replay
+from ctxreplay.model import Session
 
 
 class Severity(IntEnum):
@@ -47,6 +49,15 @@ class Evidence:
     replay: Replay
     needs: Needs
     cost: Cost
+    relatives: Sequence[Session] = ()
+
+    @cached_property
+    def account(self) -> Account:
+        """Of the session's own calls. Empty for a simulation, which has no bill."""
+        if not self.replay.policy.follows_log:
+            return Account([], [])
+        parent = [one for one in self.relatives if one.id == self.replay.session.parent]
+        return account(self.replay, parent)
 
     @cached_property
     def came_at(self) -> dict[int, int]:

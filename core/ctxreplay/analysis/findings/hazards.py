@@ -8,6 +8,7 @@ from ctxreplay.analysis.findings.finding import Evidence, Finding, Severity
 from ctxreplay.analysis.forgetting.corrections import Correction, corrections
 from ctxreplay.analysis.forgetting.trace import MIDDLE
 from ctxreplay.analysis.needs.detect import Need
+from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.engine.replay import Replay, once_a_session
 from ctxreplay.model import FIXED_KINDS, Kind
 from ctxreplay.text.phrases import counted, excerpt
@@ -29,16 +30,19 @@ _INJECTION_WORDS = ("instruction", "prompt", "rules", "the user", "you are now",
 
 
 def needed_mid_prompt(seen: Evidence) -> Iterator[Finding]:
-    """A need whose every copy sits in the middle of a long prompt."""
+    """A must-keep fact, or a value that a policy has moved, only in the middle of a long prompt.
+
+    Where the log itself had a value in the middle, the reply shows that the model found it.
+    """
     replay, buried = seen.replay, list[Need]()
+    kinds = ("must-keep",) if replay.policy.baseline else ("must-keep", "value")
     is_long = replay.tokens >= _LONG_PROMPT_TOKENS
-    met = (n for n in seen.needs.all if n.kind == "value" and n.is_met and is_long[n.turn - 1])
+    met = (n for n in seen.needs.all if n.kind in kinds and n.is_met and is_long[n.turn - 1])
     by_turn = [(turn, list(needs)) for turn, needs in groupby(met, key=lambda need: need.turn)]
     for turn, needs in by_turn[:: len(by_turn) // _MAX_TURNS_PLACED + 1]:
-        prompt = replay.prompt(turn)
-        start, stop = prompt.depths.searchsorted(MIDDLE)
-        ends = (*prompt.pieces[:start], *prompt.pieces[stop:])[::-1]
-        buried += (need for need in needs if not any(need.value in p.block.text for p in ends))
+        if now := _in_the_middle(replay, turn, needs):
+            found = _in_the_middle(replay.recorded, turn, [n for n in now if n.kind == "value"])
+            buried += (need for need in now if need not in found)
     if buried:
         more = " or more" if len(by_turn) >= _MAX_TURNS_PLACED else ""
         turns = sorted({need.turn for need in buried})
@@ -53,6 +57,19 @@ def needed_mid_prompt(seen: Evidence) -> Iterator[Finding]:
             buried[0].source,
             buried[0].value,
         )
+
+
+def _in_the_middle(replay: Replay, turn: int, needs: list[Need]) -> list[Need]:
+    prompt = replay.prompt(turn)
+    start, stop = prompt.depths.searchsorted(MIDDLE)
+    ends = [piece.block.text for piece in (*prompt.pieces[:start], *prompt.pieces[stop:])][::-1]
+
+    def is_at_an_end(need: Need) -> bool:
+        if need.kind == "must-keep":
+            return any(map(Fact.typed(need.value).is_in, ends))
+        return any(need.value in text for text in ends)
+
+    return [need for need in needs if not is_at_an_end(need)]
 
 
 @once_a_session

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ctxreplay.analysis.bill_gaps import sharp_drops
+from ctxreplay.analysis.billing.gaps import sharp_drops, shortfall
 from ctxreplay.analysis.findings.finding import Evidence, Finding, Severity
 from ctxreplay.engine.replay import Replay
-from ctxreplay.model import Section
+from ctxreplay.model import Kind, Origin, Section
 from ctxreplay.text.phrases import counted, listed
 
 _HIGH_FILL = 0.85
+_LARGE_DROP = 0.1
+"""Of the bill. A smaller one still makes verdicts uncertain."""
 
 
 def fill(seen: Evidence) -> Iterator[Finding]:
@@ -29,8 +31,8 @@ def fill(seen: Evidence) -> Iterator[Finding]:
             replay.overflows,
             int(over.sum()),
         )
-    # A policy that trims is meant to fill its budget.
-    elif replay.policy.baseline and (high := replay.tokens >= _HIGH_FILL * replay.limits).any():
+    # A policy that trims is meant to fill its budget, and so is an agent that compacts.
+    elif _never_trims(replay) and (high := replay.tokens >= _HIGH_FILL * replay.limits).any():
         yield Finding(
             "high-fill",
             Severity.RISK,
@@ -41,8 +43,13 @@ def fill(seen: Evidence) -> Iterator[Finding]:
         )
 
 
+def _never_trims(replay: Replay) -> bool:
+    compacts = replay.policy.follows_log and any(turn.compaction for turn in replay.session.turns)
+    return bool(replay.policy.baseline) and (replay.limit.is_from_policy or not compacts)
+
+
 def _is_window_wrong(replay: Replay) -> bool:
-    """A provider that billed more than the listed window had a larger one."""
+    """A provider that billed more than the stated window had a larger one."""
     window = not replay.limit.is_from_policy and replay.limit.tokens
     bills = (turn.usage.prompt_tokens for turn in replay.session.turns if turn.usage)
     return bool(window and max(bills, default=0) > window and replay.policy.baseline)
@@ -63,7 +70,7 @@ def essentials(seen: Evidence) -> Iterator[Finding]:
             for turn, tokens in zip(replay.session.turns, sizes, strict=True)
             if most[turn.number] and not tokens and not turn.incomplete
         ]
-        if turns and not (section is Section.GOAL and _is_quoted(seen, turns[0])):
+        if turns and not (section is Section.GOAL and _is_carried_on(seen.replay, turns[0])):
             yield Finding(
                 f"{section}-gone",
                 Severity.FAULT if section is Section.SYSTEM else Severity.RISK,
@@ -76,10 +83,18 @@ def essentials(seen: Evidence) -> Iterator[Finding]:
             )
 
 
-def _is_quoted(seen: Evidence, turn: int) -> bool:
-    goal = seen.replay.delta(turn).goal
-    words = "" if goal is None else seen.replay.session.blocks[goal].text.strip()[:200]
-    return any(words in block.text for block in seen.replay.prompt(turn).blocks)
+def _is_carried_on(replay: Replay, turn: int) -> bool:
+    """Whether the goal is quoted, or the log's own summary speaks of it or cannot be read."""
+    goal, pieces = replay.delta(turn).goal, replay.pieces(turn)
+    if goal is None:
+        return True
+    words = replay.session.blocks[goal].text.strip()[:200]
+    summaries = [piece for piece in pieces if piece.block.kind is Kind.SUMMARY and piece.at >= 0]
+    return bool(
+        any(words in piece.block.text for piece in pieces)
+        or any(piece.block.is_unreadable_summary for piece in summaries)
+        or replay.index.lexicon.mention(goal, np.array([p.at for p in summaries], np.int64)).any()
+    )
 
 
 def unmet_needs(seen: Evidence) -> Iterator[Finding]:
@@ -102,16 +117,26 @@ def unmet_needs(seen: Evidence) -> Iterator[Finding]:
 
 
 def unexplained_drops(seen: Evidence) -> Iterator[Finding]:
-    if seen.replay.policy.follows_log and (drops := sharp_drops(seen.replay)):
-        worst = min(drops, key=lambda jump: jump.tokens)
+    """A large fall in the bill, or a bill that stays far behind the log."""
+    replay = seen.replay
+    if not replay.policy.follows_log:
+        return
+    missing = {turn.number: shortfall(replay, turn.number) for turn in replay.session.turns}
+    for turn, tokens in sharp_drops(replay):
+        if -tokens >= _LARGE_DROP * int(replay.tokens[turn - 1]):
+            missing[turn] = -tokens
+    if turns := [turn for turn, tokens in missing.items() if tokens]:
+        worst = max(turns, key=missing.__getitem__)
+        advice = "Record whole requests to find out."
+        if replay.session.turn(worst).origin is Origin.RECORDED:
+            advice = "Look for truncation at the provider, or in a gateway."
         yield Finding(
             "unexplained-drop",
             Severity.RISK,
-            f"The bill at turn {worst.turn:,} is {-worst.tokens:,} tokens lower than the log "
-            "explains.",
-            "The log does not say what left. Record whole requests to find out.",
-            [jump.turn for jump in drops],
-            -sum(jump.tokens for jump in drops),
+            f"The bill at turn {worst:,} is {missing[worst]:,} tokens lower than the log explains.",
+            f"The log does not say what left. {advice}",
+            turns,
+            sum(missing.values()),
         )
 
 

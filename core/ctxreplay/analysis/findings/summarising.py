@@ -13,7 +13,9 @@ from ctxreplay.strategies.summary import Round, Stalled
 from ctxreplay.text.literals import is_context_specific
 from ctxreplay.text.phrases import listed
 
-_ID = re.compile(r"(?!\d{4}-\d\d-\d\d$).*\d.*")
+_ID = re.compile(r"(?!\d{4}-\d\d-\d\d$).*((?<![a-z\d])\d|\d{4}|\d[a-f]+\d).*")
+"""It holds a number, and is no date and no name such as `sha256`."""
+_SOON_TURNS = 10
 _STATED_LINES, _STATED_VALUES = 4, 5
 """A message with more lines or values is pasted material, which a summary may well leave out."""
 _LOOP_ROUNDS, _LOOP_TURNS = 3, 4
@@ -29,10 +31,16 @@ def summaries(seen: Evidence) -> Iterator[Finding]:
             audits.append((turn, found))
     if not audits:
         return
-    matter = {need.value for need in seen.needs.unmet} | _stated(replay)
+    unmet, stated = {need.value for need in seen.needs.unmet}, _stated(replay)
     lost, invented = dict[str, int](), dict[str, int]()
     for turn, found in audits:
-        missing = [value for value in found.lost if value in matter and value not in lost]
+        missing = [
+            value
+            for value in found.lost
+            if value not in lost
+            if value in unmet
+            or (value in stated and _may_be_missed(replay, turn, value, stated[value]))
+        ]
         rest = "\n".join(piece.block.text for piece in replay.pieces(turn) if missing)
         lost |= {v: turn for v in missing if v not in rest and not _is_reworded(v, replay, turn)}
         # Harnesses append the log's own path to a summary, and a model may well work out a date.
@@ -50,14 +58,29 @@ def summaries(seen: Evidence) -> Iterator[Finding]:
             yield Finding(code, Severity.RISK, title, remedy, turns, size, fact=values[0])
 
 
-def _stated(replay: Replay) -> set[str]:
+def _stated(replay: Replay) -> dict[str, int]:
+    """The values that the user gave, each with the position at which that was last."""
     said = (
-        replay.index.lexicon.literals(at)
+        (at, replay.index.lexicon.literals(at))
         for at, block in enumerate(replay.session.blocks)
         if block.kind is Kind.USER and block.text.strip().count("\n") < _STATED_LINES
     )
-    few = (values for values in said if len(values) <= _STATED_VALUES)
-    return {value for values in few for value in values if is_context_specific(value)}
+    few = ((at, values) for at, values in said if len(values) <= _STATED_VALUES)
+    return {value: at for at, values in few for value in values if is_context_specific(value)}
+
+
+def _may_be_missed(replay: Replay, turn: int, value: str, last_at: int) -> bool:
+    """The log shows whether the user had to give it again, unless it ends too soon for that.
+
+    A name that a tool also gives, such as a file's, the agent can find again by itself.
+    """
+    if not replay.policy.follows_log:
+        return True
+    is_repeated = last_at >= replay.delta(turn).horizon or last_at in replay.delta(turn).entering
+    is_open = len(replay.session.turns) - turn < _SOON_TURNS
+    results = (block.text for block in replay.session.blocks if block.kind is Kind.TOOL_RESULT)
+    is_findable = not _ID.fullmatch(value) and any(value in text for text in results)
+    return (is_repeated or is_open) and not is_findable
 
 
 def _is_reworded(value: str, replay: Replay, turn: int) -> bool:

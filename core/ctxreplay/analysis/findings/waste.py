@@ -96,6 +96,8 @@ def unused_tools(seen: Evidence) -> Iterator[Finding]:
 
 def cache_breaks(seen: Evidence) -> Iterator[Finding]:
     """Edits that keep breaking the cache. One or two are the price of any trimming."""
+    if seen.account.misses:  # the bill shows what really happened
+        return
     breaks = [one for one in seen.cost.breaks if one.is_edit]
     missed = sum(one.missed for one in breaks)
     if len(breaks) > 2 and missed >= _MISSED_SHARE * int(seen.replay.tokens.sum()):

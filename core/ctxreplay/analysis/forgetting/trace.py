@@ -6,7 +6,7 @@ from enum import StrEnum
 from itertools import takewhile
 from typing import Any
 
-from ctxreplay.analysis.bill_gaps import is_underbilled, sharp_drops
+from ctxreplay.analysis.billing import gaps
 from ctxreplay.analysis.forgetting.chat import chat_of
 from ctxreplay.analysis.forgetting.corrections import corrections
 from ctxreplay.analysis.labels import settings
@@ -21,6 +21,9 @@ from ctxreplay.tokens.calibration import Basis
 
 MIDDLE = (0.25, 0.75)
 _ASK_FOR = "the request log, with the exact messages sent to the model for each reply"
+_CUT_LATER = (
+    "The request held it. Ask engineering whether a gateway or the provider trims requests."
+)
 _STAND_IN = "The bot's own summariser may keep other details than the one simulated here."
 _CERTAINTY = {
     Origin.RECORDED: "This is certain: the log holds the request that was sent.",
@@ -110,7 +113,7 @@ class _Tracer:
         whole = [piece for piece in held if piece.at >= 0 and piece.block.kind is not Kind.SUMMARY]
         if self.source is None:
             return self._in_memory(held[0]) if held else self._never_seen()
-        if found := self._superseded() or self._cannot_tell(whole, self.source):
+        if found := self._superseded() or self._cannot_tell(whole or held, self.source):
             return found
         if whole:
             return self._present(whole, self.source)
@@ -118,10 +121,20 @@ class _Tracer:
 
     def _verdict(self, verdict: Verdict, sentence: str, *details: str, **more: Any) -> Trace:
         prompt = self.prompt
-        more = {"certainty": _CERTAINTY[prompt.origin], "source": self.source} | more
+        more = {"certainty": self._certainty(verdict), "source": self.source} | more
         said = (sentence[0].upper() + sentence[1:], [line for line in details if line])
         heading = (self.fact.words, self.turn, prompt.origin, prompt.basis)
         return Trace(*heading, verdict, *said, events=self.events, **more)
+
+    def _certainty(self, verdict: Verdict) -> str:
+        if self.is_simulated:
+            return _CERTAINTY[Origin.SIMULATED]
+        doubt = gaps.disagreement(self.replay, self.turn)
+        if verdict is not Verdict.PRESENT:
+            doubt = doubt or gaps.surplus(self.replay, self.turn)
+        if self.replay.session.turn(self.turn).incomplete:
+            doubt = "the log holds only part of this request"
+        return f"This is in doubt: {doubt}." if doubt else _CERTAINTY[self.prompt.origin]
 
     def _hedged(self, real: str, simulated: str) -> str:
         return f"Under these settings, {simulated}" if self.is_simulated else real
@@ -136,8 +149,12 @@ class _Tracer:
         for at in self.everywhere[:1]:
             is_later = at >= self.replay.delta(self.turn).horizon
             where = "first come later" if is_later else "are only in another agent's history"
+            if self.blocks[at].kind is Kind.TOOL_DEFINITION:
+                where = "are only in a tool that this call had not loaded"
             elsewhere = f"They {where}, in {self.chat.name(at)}."
         doubt = "It may have been said in other words, or in instructions that the log leaves out."
+        if not self.is_simulated and (gap := gaps.disagreement(self.replay, self.turn)):
+            doubt += f" And {gap}."
         return self._verdict(
             Verdict.NEVER_SEEN, sentence, elsewhere, closest=closest, certainty=doubt
         )
@@ -162,41 +179,55 @@ class _Tracer:
         turn = self.replay.session.turn(self.turn)
         return self.prompt.origin is Origin.REBUILT and not turn.usage
 
-    def _cannot_tell(self, whole: list[Piece], source: int) -> Trace | None:
+    def _cannot_tell(self, held: list[Piece], source: int) -> Trace | None:
         delta = self.replay.delta(self.turn)
-        if self.is_simulated or (not whole and not delta.turn.incomplete):
+        if self.is_simulated or (not held and not delta.turn.incomplete):
             return None
-        unit = self.replay.index.unit
-        if any(unit[p.at] == delta.newest or p.block.kind in FIXED_KINDS for p in whole):
+        if any(map(self._was_surely_sent, held)):
             return None
-        last = max((piece.at for piece in whole), default=source)
-        drops = [
-            jump.turn
-            for jump in sharp_drops(self.replay)
-            if jump.turn in self.life and self.replay.delta(jump.turn).horizon > last
-        ]
+        last = max((piece.at for piece in held), default=source)
+        drops = (
+            drop
+            for drop in gaps.sharp_drops(self.replay)
+            if drop.turn in self.life and self.replay.delta(drop.turn).horizon > last
+        )
         if delta.turn.incomplete:
             why = "the log holds only part of this request"
         elif self._is_bare():
+            if all(piece.block.kind is Kind.SUMMARY for piece in held):
+                return None
             why = "a transcript does not show what the bot was sent"
-        elif self.prompt.origin is Origin.RECORDED:
-            return None
-        elif drops:
-            why = f"the bill falls at turn {drops[0]:,}, and the log does not say what was cut"
-        elif is_underbilled(self.replay, self.turn):
-            why = "the bill is too small for the whole conversation, so some of it was cut"
+        elif drop := next(drops, None):
+            why = (
+                f"the bill falls at turn {drop.turn:,}, by {-drop.tokens:,} tokens, and the log "
+                "does not say what was cut"
+            )
+        elif gaps.shortfall(self.replay, self.turn):
+            gap = gaps.disagreement(self.replay, self.turn)
+            why = f"the bill is too small for the whole conversation, so some of it was cut ({gap})"
         else:
             return None
         since = [p for p in self.prompt.pieces if p.at >= last and p.block.kind not in FIXED_KINDS]
+        is_recorded = self.prompt.origin is Origin.RECORDED and not delta.turn.incomplete
         messages = len({piece.block.message for piece in since})
         return self._verdict(
             Verdict.CANNOT_TELL,
             f"We cannot tell whether the bot still had {self.chat.name(last)}: {why}.",
             f"A bot keeping fewer than {counted(messages, 'message')} "
             f"(about {sum(piece.tokens for piece in since):,} tokens) would have lost it.",
-            f"To be sure, ask engineering for {_ASK_FOR}.",
+            _CUT_LATER if is_recorded else f"To be sure, ask engineering for {_ASK_FOR}.",
             break_even=messages,
             certainty="",
+        )
+
+    def _was_surely_sent(self, piece: Piece) -> bool:
+        """Every bot sends its instructions and the newest message, if the bill has room."""
+        unit, delta = self.replay.index.unit, self.replay.delta(self.turn)
+        if unit[piece.at] != delta.newest and piece.block.kind not in FIXED_KINDS:
+            return False
+        usage = delta.turn.usage
+        return not (
+            usage and gaps.shortfall(self.replay, self.turn) and piece.tokens > usage.prompt_tokens
         )
 
     def _depth(self, piece: Piece) -> float:
@@ -252,6 +283,15 @@ class _Tracer:
         is_summarised = any(piece.block.kind is Kind.SUMMARY for piece in last) or any(
             event.edit.state is State.SUMMARISED for event in cuts if event.turn == left_at
         )
+        if is_summarised and any(block.is_unreadable_summary for block in self.prompt.blocks):
+            return self._verdict(
+                Verdict.CANNOT_TELL,
+                f"{name} left the prompt at turn {when:,}, and we cannot tell whether the summary "
+                "holds the fact: the log does not have it in readable form.",
+                _why(first),
+                left_at=left_at,
+                certainty="",
+            )
         tail = ", and the summary does not hold the fact." if is_summarised else "."
         return self._verdict(
             Verdict.LOST_IN_SUMMARY if is_summarised else Verdict.EVICTED,
@@ -262,9 +302,15 @@ class _Tracer:
             _why(first),
             f"The last copy of the fact left at turn {left_at:,}." if left_at > when else "",
             self._echo(),
+            *self._attempts(),
             _STAND_IN if self.is_simulated and is_summarised else "",
             left_at=left_at,
         )
+
+    def _attempts(self) -> list[str]:
+        """What strategies say of why they did not bring it back for this turn."""
+        said = (note.about(at) for note in self.replay.notes_at(self.turn) for at in self.holders)
+        return list(filter(None, said))[:1]
 
     def _echo(self) -> str:
         """Whoever reads the simulated prompt will find these copies, and should know why."""
@@ -287,4 +333,5 @@ def _why(event: Event | None) -> str:
         return ""
     rule = "" if event.strategy in (LOG, ENGINE) else f" by the rule “{event.strategy}”"
     reason = re.sub(r"\bunit\b", "message", event.edit.reason)  # the engine's word is jargon here
-    return f"It was {event.edit.state}{rule}: {reason}."
+    what = "withdrawn" if event.edit.state is State.REPLACED else event.edit.state
+    return f"It was {what}{rule}: {reason}."

@@ -211,7 +211,8 @@ class SessionIndex:
             is_original = blocks[at].rewrites is None and not (
                 has_originals and kind is Kind.SUMMARY
             )
-            if is_original and kind not in FIXED_KINDS:
+            is_shown = not turn.unsent or not spans.holds(turn.replaced, at)
+            if is_original and is_shown and kind not in FIXED_KINDS:
                 said.append(at)
         if seen is not turn.prompt:
             self._place(turn, new)

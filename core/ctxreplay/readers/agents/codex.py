@@ -24,7 +24,7 @@ from ctxreplay.text.times import as_time
 from ctxreplay.wire.message import Message, Part, with_tools
 from ctxreplay.wire.parts import read_tools
 from ctxreplay.wire.responses import read_item
-from ctxreplay.wire.usage import count, read_usage
+from ctxreplay.wire.usage import count, read_tier, read_usage
 
 _INJECTED = re.compile(r"\s*(</?([a-z]+_[a-z_]+|image|skill)[ >]|# AGENTS\.md instructions)")
 _REQUEST_AFTER_CONTEXT = re.compile(r"(\s*# .*## My request for Codex:)\s*(.+)", re.DOTALL)
@@ -123,13 +123,14 @@ def _read_events(rows: list[_Row], thread: str) -> list[_Event]:
     found = _Events(
         set(map(as_text, typed)), min(bills, default=len(rows)) < next(written, 0), bool(bills)
     )
-    model = None
+    model = tier = None
     for i, row in enumerate(rows):
         if i in bills:
             usage, totals = bills[i]
-            found.bill(usage, f"{thread}:{totals}", row, model)
+            found.bill(replace(usage, tier=tier), f"{thread}:{totals}", row, model)
         elif row.type == "turn_context":
             model = as_name(row.payload.get("model")) or model
+            tier = read_tier(row.payload.get("service_tier"))
         elif row.type == "response_item" and row.payload.get("type") not in _NEVER_SENT:
             message = found.message(row.payload, row)
             message.model = model
@@ -244,7 +245,7 @@ def _tell(builder: SessionBuilder, events: list[_Event]) -> None:
 
 def _compact(builder: SessionBuilder, event: _Compacted, opening: list[int]) -> None:
     if event.history is None:
-        builder.compact(Compaction(), builder.held(*FIXED_KINDS, Kind.USER))
+        builder.compact(Compaction(by="Codex"), builder.held(*FIXED_KINDS, Kind.USER))
         builder.say(event.summary)
         return
     held: dict[tuple[object, ...], list[int]] = defaultdict(list)
@@ -252,7 +253,7 @@ def _compact(builder: SessionBuilder, event: _Compacted, opening: list[int]) -> 
         block = builder.blocks[at]
         if block.kind is not Kind.SUMMARY:
             held[block.kind, block.text, block.data, block.call_id].append(at)
-    builder.compact(Compaction(), opening)
+    builder.compact(Compaction(by="Codex"), opening)
     for message in event.history:
         for part in message.sent_parts():
             if same := held[part.kind, part.text, part.data, part.call_id]:

@@ -10,6 +10,7 @@ from itertools import takewhile
 from typing import Any
 
 from ctxreplay.model import Session
+from ctxreplay.readers import saved_history
 from ctxreplay.readers.builder import SessionBuilder
 from ctxreplay.readers.call_matching import Call, thread
 from ctxreplay.readers.logfile import LogFile
@@ -25,8 +26,11 @@ from ctxreplay.text.json_values import (
     unpacked,
 )
 from ctxreplay.text.times import as_time
+from ctxreplay.tokens.models import named_provider
+from ctxreplay.wire.context_edits import read_edits
 from ctxreplay.wire.message import Message
 from ctxreplay.wire.parts import is_message, read_message
+from ctxreplay.wire.usage import with_facts
 
 _LISTS_OF_SESSIONS = ("sessions", "conversations", "calls", "data")
 _OUTCOMES = ("reward", "score", "outcome", "resolved", "success", "label", "exit_status")
@@ -115,12 +119,16 @@ def read_entries(
         if not response and request is entry:
             builder = SessionBuilder(keeps_reasoning=dialect.keeps_reasoning)
             builder.notes += notes
-            builder.say_all(prompt)
+            saved_history.tell(builder, prompt)
             yield builder.build(as_name(first(entry, *_CONVERSATION_IDS, "id")), **_facts(entry))
             continue
         reply = dialect.response(response, f"{place} response".strip())
         reply.time = reply.time or as_time(first(entry, "timestamp", "time", "created_at"))
         reply.model = reply.model or as_name(request.get("model"))
+        reply.edits = read_edits(request, response)
+        reply.usage = with_facts(
+            reply.usage, provider=named_provider(as_name(request.get("model")))
+        )
         if not reply.parts:
             notes.append(f"The call at {place or 'the top'} has no reply; it may have failed.")
         conversation = as_name(first(as_object(entry.get("metadata")) | entry, *_CONVERSATION_IDS))
@@ -128,7 +136,7 @@ def read_entries(
         if dialect.complete:
             dialect.complete(calls[-1], request, notes)
         owners.append((entry, notes))
-    for found in thread(calls):
+    for found in thread(calls, dialect.keeps_reasoning):
         found.builder.notes += (note for at in found.calls for note in owners[at][1])
         yield found.builder.build(found.id, **_facts(owners[found.calls[0]][0]))
 

@@ -1,7 +1,6 @@
 """Reader for the OpenAI Responses API: requests, call logs, item lists and NeMo Gym rollouts."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ctxreplay.model import Kind, Origin, Session
 from ctxreplay.readers.apis import call_log
@@ -15,6 +14,7 @@ from ctxreplay.wire.responses import is_item
 from ctxreplay.wire.usage import read_usage
 
 _LISTS_OF_ITEMS = ("input", "items", "messages", "history")
+_RESPONSES = ("response", "response.compaction")
 _ASKERS = ("user", "system", "developer")
 
 
@@ -46,7 +46,7 @@ def _is_request(entry: Object) -> bool:
     if any(is_message(item) or is_item(item) for item in as_list(held)):
         return "messages" not in request or request["messages"] is held
     if response := entry.get("response"):
-        return as_object(unpacked(response)).get("object") == "response"
+        return as_object(unpacked(response)).get("object") in _RESPONSES
     is_call = "model" in request and "embedding" not in str(request["model"])
     return isinstance(held, str) and (is_call or "rollout" in request)
 
@@ -92,7 +92,6 @@ class _Stored:
         history = earlier + [m for m in call.prompt if not any(m is one for one in own)]
         if earlier:
             call.prompt, call.origin = _in_order(own, history), Origin.REBUILT
-        call.prompt = _without_old_reasoning(call.prompt)
         call.conversation = call.conversation or conversation
         call.incomplete = is_partial or "input" not in request
         for id in filter(None, (call.reply.response_id, conversation)):
@@ -102,20 +101,6 @@ class _Stored:
 def _in_order(own: list[Message], history: list[Message]) -> list[Message]:
     tools = [part for m in own for part in m.parts if part.kind is Kind.TOOL_DEFINITION]
     return with_tools([m for m in own if m.role == "system"] + history, tools)
-
-
-def _without_old_reasoning(prompt: list[Message]) -> list[Message]:
-    """The provider leaves out the reasoning behind an answer once the user has spoken again."""
-    end, is_answered = 0, False
-    for i, message in enumerate(prompt):
-        if message.role == "assistant":
-            is_answered = not message.holds(Kind.TOOL_CALL)
-        elif is_answered and message.holds(Kind.USER):
-            end = i
-    return [
-        replace(message, parts=[part for part in message.parts if part.kind is not Kind.REASONING])
-        for message in prompt[:end]
-    ] + prompt[end:]
 
 
 def _read(log: LogFile) -> Iterator[Session]:

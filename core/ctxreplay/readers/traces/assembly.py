@@ -88,7 +88,15 @@ def _call(node: TraceNode, conversation: str) -> Call:
         if message.role == TOOLS_ROLE:
             message.source = node.reply.source
     reply = replace(node.reply, time=node.start)
-    return Call(prompt, reply, conversation, node.agent, node.incomplete, origin=node.origin)
+    return Call(
+        prompt,
+        reply,
+        conversation,
+        node.agent,
+        node.incomplete,
+        origin=node.origin,
+        is_compacted=node.is_compacted,
+    )
 
 
 def _notes(calls: list[TraceNode], tool_runs: list[TraceNode]) -> list[str]:

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
+from ctxreplay.model import Usage
 from ctxreplay.readers.traces.call_tree import Role, TraceNode
 from ctxreplay.readers.traces.payloads import read_history
 from ctxreplay.readers.traces.span import Span
 from ctxreplay.text.json_values import Object
+from ctxreplay.wire.usage import read_tier, with_facts
 
 _ATTRIBUTE_LIMIT = 128
 """The SDKs' default. Beyond it, some drop the oldest attributes and others the newest."""
@@ -31,7 +33,14 @@ def new_node(span: Span, role: Role) -> TraceNode:
         conversation=span.text(*_CONVERSATION_KEYS),
         user_id=span.text(*_USER_KEYS),
         agent=span.text("gen_ai.agent.name", "agent.name"),
+        is_compacted=str(span.attributes.get("gen_ai.conversation.compacted")).lower() == "true",
     )
+
+
+def with_pricing(usage: Usage | None, span: Span) -> Usage | None:
+    tier = span.text("openai.response.service_tier", "gen_ai.openai.response.service_tier")
+    provider = span.text("gen_ai.provider.name", "llm.provider", "gen_ai.system")
+    return with_facts(usage, tier=read_tier(tier), provider=provider)
 
 
 def place(span: Span) -> str:

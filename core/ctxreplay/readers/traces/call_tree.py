@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from ctxreplay.model import Origin
+from ctxreplay.text.json_values import Object
 from ctxreplay.wire.message import Message, Part
 
 Role = Literal["model", "tool", "agent", "other"]
@@ -37,6 +38,9 @@ class TraceNode:
     """The id of the response whose history the provider put before this prompt."""
     origin: Origin = Origin.RECORDED
     incomplete: bool = False
+    is_compacted: bool = False
+    request: Object = field(default_factory=dict)
+    """Those fields of its request body that tell the provider how to edit the prompt."""
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -4,7 +4,9 @@ from collections import defaultdict
 
 from ctxreplay.readers.traces.call_tree import CallTree, TraceNode
 from ctxreplay.readers.traces.gaps import content_key, has_history
+from ctxreplay.wire.context_edits import NO_EDITS
 from ctxreplay.wire.message import Message
+from ctxreplay.wire.usage import fuller
 
 
 def distinct_calls(tree: CallTree) -> list[TraceNode]:
@@ -85,10 +87,12 @@ def _fill(call: TraceNode, twin: TraceNode) -> None:
     call.tools = call.tools or twin.tools
     call.agent = call.agent or twin.agent
     call.follows = call.follows or twin.follows
+    call.is_compacted |= twin.is_compacted
     call.notes += twin.notes
     reply, other = call.reply, twin.reply
     if not _content([reply]) and other.parts:
         reply.parts, reply.source = other.parts, other.source
     reply.model = reply.model or other.model
-    reply.usage = reply.usage or other.usage
+    reply.usage = fuller(reply.usage, other.usage)
+    reply.edits = other.edits if reply.edits is NO_EDITS else reply.edits
     reply.response_id = reply.response_id or other.response_id

@@ -5,7 +5,13 @@ from dataclasses import replace
 
 from ctxreplay.model import Usage
 from ctxreplay.readers.traces import payloads
-from ctxreplay.readers.traces.attributes import add_indexed, is_at_limit, new_node, place
+from ctxreplay.readers.traces.attributes import (
+    add_indexed,
+    is_at_limit,
+    new_node,
+    place,
+    with_pricing,
+)
 from ctxreplay.readers.traces.call_tree import Role, TraceNode
 from ctxreplay.readers.traces.span import Span, SpanEvent, indexed, nested
 from ctxreplay.text.json_values import (
@@ -19,7 +25,7 @@ from ctxreplay.text.json_values import (
     unpacked,
 )
 from ctxreplay.wire.message import Part
-from ctxreplay.wire.usage import billed
+from ctxreplay.wire.usage import billed, fuller
 
 _OPERATIONS: dict[Role, tuple[str, ...]] = {
     "model": ("chat", "generate_content", "text_completion", "completion", "call_llm"),
@@ -109,7 +115,7 @@ def _add_reply(node: TraceNode, span: Span) -> None:
     model = span.text("gen_ai.response.model", "gen_ai.request.model", "ai.model.id")
     reply.model = model or reply.model
     reply.response_id = span.text("gen_ai.response.id", "ai.response.id") or reply.response_id
-    reply.usage = read_usage(span) or reply.usage
+    reply.usage = with_pricing(fuller(read_usage(span), reply.usage), span)
 
 
 def _message(item: Object) -> Object:
@@ -154,6 +160,8 @@ def read_usage(span: Span) -> Usage | None:
         output=count("output_tokens", "completion_tokens", "outputTokens", "completionTokens"),
         reasoning=count("reasoning.output_tokens", "reasoning_tokens", "reasoningTokens"),
         total=count("total_tokens", "totalTokens"),
+        lifetimes=span.value("gen_ai.usage.cache_creation"),
+        model=span.text("gen_ai.response.model", "gen_ai.request.model", "ai.model.id"),
     )
 
 

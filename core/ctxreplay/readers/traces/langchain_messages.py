@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ctxreplay.model import Session
+from ctxreplay.readers import saved_history
 from ctxreplay.readers.apis import call_log
 from ctxreplay.readers.builder import SessionBuilder
 from ctxreplay.readers.logfile import LogFile, Reader
@@ -57,13 +58,14 @@ def _read(log: LogFile) -> Iterator[Session]:
         log.notes.append(f"Left out {counted(earlier, 'earlier state')} of the same threads.")
     kept = {id(found) for found in latest.values()}
     for place, state, entry in (found for found in threads if id(found) in kept):
-        builder = SessionBuilder()
+        builder, messages = SessionBuilder(), []
         for i, raw in enumerate(state["messages"]):
             source = f"{place} messages[{i}]".strip()
             if message := read_any(raw, source):
-                builder.say(message)
+                messages.append(message)
             else:
                 builder.notes.append(f"Skipped {source}: it is not a message.")
+        saved_history.tell(builder, messages)
         yield builder.build(
             _thread_id(entry),
             as_name(dig(entry, "metadata", "model_name")),

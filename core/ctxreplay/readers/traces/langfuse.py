@@ -7,6 +7,7 @@ from pydantic.alias_generators import to_snake
 from ctxreplay.model import Session, Usage
 from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.readers.traces import assembly, genai, openinference, payloads
+from ctxreplay.readers.traces.attributes import with_pricing
 from ctxreplay.readers.traces.call_tree import Role, TraceNode
 from ctxreplay.readers.traces.span import Span
 from ctxreplay.text.json_values import (
@@ -21,7 +22,7 @@ from ctxreplay.text.json_values import (
 )
 from ctxreplay.text.phrases import counted
 from ctxreplay.text.times import as_time
-from ctxreplay.wire.usage import billed, count, read_usage
+from ctxreplay.wire.usage import billed, count, fuller, read_usage
 
 _ROLES: dict[str, Role] = {"GENERATION": "model", "TOOL": "tool", "AGENT": "agent"}
 _TYPES = (*_ROLES, "SPAN", "CHAIN", "EVENT", "RETRIEVER", "EMBEDDING", "EVALUATOR", "GUARDRAIL")
@@ -73,7 +74,7 @@ def _node(raw: Object, trace: Object, number: int) -> TraceNode:
         payloads.add_reply(node, raw.get("output"), source)
         reply = node.reply
         reply.model = as_name(first(raw, "model", "provided_model_name")) or reply.model
-        reply.usage = _usage(raw) or reply.usage
+        reply.usage = with_pricing(fuller(_usage(raw, reply.model), reply.usage), span)
         reply.response_id = span.text("gen_ai.response.id") or reply.response_id
     return node
 
@@ -84,7 +85,7 @@ def _tags(trace: Object) -> tuple[str, ...]:
     return (*tags, *(f"{score['name']}={as_text(score['value'])}" for score in scores))
 
 
-def _usage(raw: Object) -> Usage | None:
+def _usage(raw: Object, model: str | None) -> Usage | None:
     """Each `input*` figure counts tokens that the others leave out, unless the total says not."""
     details = as_object(unpacked(raw.get("usage_details"))) or as_object(raw.get("usage"))
     if "input" not in details and (provided := read_usage(details)):
@@ -112,6 +113,8 @@ def _usage(raw: Object) -> Usage | None:
         output=output or count(raw, "output_usage") or count(raw, "completion_tokens"),
         reasoning=figures("reasoning"),
         total=total,
+        lifetimes=details,
+        model=model,
     )
 
 

@@ -9,7 +9,7 @@ from ctxreplay.readers.traces.call_tree import Role, TraceNode
 from ctxreplay.text.json_values import Object, as_name, as_object, dig, first, objects
 from ctxreplay.text.phrases import counted
 from ctxreplay.text.times import as_time
-from ctxreplay.wire.usage import billed, count, langchain_usage
+from ctxreplay.wire.usage import count, detailed_usage, fuller, langchain_usage, with_facts
 
 _ROLES: dict[str, Role] = {"llm": "model", "chat_model": "model", "tool": "tool"}
 _LISTS_OF_RUNS = ("post", "patch", "runs", "child_runs")
@@ -75,8 +75,12 @@ def _node(id: str, run: Object, runs: dict[str, Object]) -> TraceNode:
         model = metadata.get("ls_model_name") or dig(run, "inputs", "model")
         reply.model = reply.model or as_name(model or first(settings, "model", "model_name"))
         sent, written = count(run, "prompt_tokens"), count(run, "completion_tokens")
-        totals = billed(sent=sent, read=0, written=0, output=written)
-        reply.usage = reply.usage or langchain_usage(metadata) or totals
+        details = (run.get(f"{side}_token_details") for side in ("prompt", "completion"))
+        totals = detailed_usage(sent, written, *details)
+        own = reply.usage or langchain_usage(metadata)
+        if totals and (not own or totals.cache_read_tokens > own.cache_read_tokens):
+            own = fuller(totals, own)
+        reply.usage = with_facts(own, provider=as_name(metadata.get("ls_provider")))
     return node
 
 

@@ -1,15 +1,25 @@
 """The OpenInference vocabulary, which Phoenix and Arize use."""
 
 from ctxreplay.readers.traces import genai, payloads
-from ctxreplay.readers.traces.attributes import add_indexed, new_node, place
+from ctxreplay.readers.traces.attributes import add_indexed, new_node, place, with_pricing
 from ctxreplay.readers.traces.call_tree import Role, TraceNode
 from ctxreplay.readers.traces.span import Span, indexed
-from ctxreplay.text.json_values import Object, as_object, dig, unpacked
+from ctxreplay.text.json_values import Object, as_name, as_object, dig, first, unpacked
 from ctxreplay.wire.message import Part
-from ctxreplay.wire.usage import billed
+from ctxreplay.wire.usage import billed, fuller
 
 _ROLES: dict[str, Role] = {"LLM": "model", "TOOL": "tool", "AGENT": "agent"}
-_KINDS = {*_ROLES, "CHAIN", "RETRIEVER", "EMBEDDING", "RERANKER", "GUARDRAIL", "EVALUATOR"}
+_KINDS = {
+    *_ROLES,
+    "CHAIN",
+    "RETRIEVER",
+    "EMBEDDING",
+    "RERANKER",
+    "GUARDRAIL",
+    "EVALUATOR",
+    "PROMPT",
+}
+_ATTACHMENTS = ("image", "audio", "video", "document", "file")
 _MESSAGES = ("llm.input_messages", "llm.output_messages")
 
 
@@ -61,6 +71,7 @@ def _add_reply(node: TraceNode, span: Span) -> None:
         for item in indexed(span.value("llm.output_messages")).values()
     ]
     whole = new_node(span, "model")
+    whole.request = as_object(unpacked(span.value("llm.invocation_parameters")))
     payloads.add_reply(whole, span.value("output.value"), place(span))
     payloads.add_reply(node, said, place(span))
     reply = node.reply = node.reply if said else whole.reply
@@ -74,24 +85,30 @@ def _add_reply(node: TraceNode, span: Span) -> None:
         output=span.count("llm.token_count.completion"),
         reasoning=span.count("llm.token_count.completion_details.reasoning"),
         total=span.count("llm.token_count.total"),
+        model=reply.model,
     )
-    reply.usage = counted or genai.read_usage(span) or whole.reply.usage
+    reply.usage = with_pricing(fuller(counted or genai.read_usage(span), whole.reply.usage), span)
+    reply.edits = whole.reply.edits
 
 
 def _message(item: Object) -> Object:
     message = dict(as_object(item.get("message")))
-    parts = [
-        _part(dig(one, "message_content")) for one in indexed(message.get("contents")).values()
-    ]
+    contents = indexed(message.get("contents")).values()
+    parts = [part for one in contents for part in _parts(as_object(one.get("message_content")))]
     calls = [dig(one, "tool_call") for one in indexed(message.get("tool_calls")).values()]
     if name := message.get("function_call_name"):
         calls.append({"name": name, "arguments": message.get("function_call_arguments_json")})
     return message | {"content": parts or message.get("content"), "tool_calls": calls}
 
 
-def _part(value: object) -> Object:
-    part = as_object(value)
-    if "image" in part:
-        url = dig(part, "image", "image", "url") or dig(part, "image", "url")
-        return {"type": "image", "url": url}
-    return {"type": "text"} | part if part.keys() - {"type"} else {"type": "text", "text": ""}
+def _parts(part: Object) -> list[Object]:
+    """An attachment's fields are under its type, for some twice. Its words count as text."""
+    type = next((type for type in _ATTACHMENTS if type in part), None)
+    if type is None:
+        return [{"type": "text"} | part if part.keys() - {"type"} else {"type": "text", "text": ""}]
+    held = as_object(dig(part, type, type)) or as_object(part[type])
+    if words := as_name(first(held, "content", "text")):
+        return [{"type": "document", "content": words}]
+    attached = {"type": type if type in ("image", "audio") else "file", "url": held.get("url")}
+    transcript = as_name(held.get("transcript"))
+    return [attached, {"type": "text", "text": transcript}] if transcript else [attached]

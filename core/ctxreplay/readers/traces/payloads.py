@@ -20,10 +20,12 @@ from ctxreplay.text.json_values import (
     unpacked,
 )
 from ctxreplay.wire import gemini
+from ctxreplay.wire.attachments import unknown_parts
+from ctxreplay.wire.context_edits import read_edits
 from ctxreplay.wire.frameworks import from_langchain, read_any
 from ctxreplay.wire.message import Message, Part
 from ctxreplay.wire.parts import read_tools, result_parts
-from ctxreplay.wire.usage import langchain_usage, read_usage
+from ctxreplay.wire.usage import fuller, langchain_usage, read_usage
 
 _HISTORY_KEYS = ("messages", "contents", "input", "prompt", "prompts")
 _SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
@@ -58,6 +60,7 @@ def add_request(node: TraceNode, value: object, source: str) -> None:
         first(body, "tools", "functions", "toolConfig") or appended
     )
     node.follows = node.follows or as_name(body.get("previous_response_id"))
+    node.request = {key: body[key] for key in ("context_management", "reasoning") if key in body}
 
 
 def add_system(node: TraceNode, value: object, source: str) -> None:
@@ -88,7 +91,7 @@ def read_history(value: object, source: str, notes: list[str]) -> list[Message]:
 
 
 def _unknown(raw: object, source: str) -> Message:
-    return Message("user", [Part(Kind.UNKNOWN, as_text(raw))], source=source)
+    return Message("user", unknown_parts(raw, Kind.UNKNOWN), source=source)
 
 
 def _append(messages: list[Message], message: Message) -> None:
@@ -133,7 +136,7 @@ def add_reply(node: TraceNode, value: object, source: str) -> None:
     read = (read_any(raw, source) for raw in _reply_items(held))
     said = [message for message in read if message and message.role in ("assistant", "tool")]
     usage = first(body, "usage", "usageMetadata", "usage_metadata")
-    usage = read_usage(usage or dig(body, "llm_output", "token_usage"))
+    usage = read_usage(usage or dig(body, "llm_output", "token_usage"), body)
     if len(said) > 1 and all(
         any(p.kind is Kind.ASSISTANT and p.text for p in m.parts) for m in said
     ):
@@ -145,7 +148,9 @@ def add_reply(node: TraceNode, value: object, source: str) -> None:
         node.notes.append(f"Left out the reply at {source}: its JSON is cut off.")
     elif value and held and not usage and body.get("object") != "response":
         reply.parts = [Part(Kind.ASSISTANT, as_text(value))]
-    reply.usage = langchain_usage(body) or reply.usage or usage
+    reply.usage = fuller(langchain_usage(body) or reply.usage, usage)
+    reported = body if body.keys() & {"context_management", "reasoning"} else _metadata(held)
+    reply.edits = read_edits(node.request, reported)
     reply.model = reply.model or as_name(first(body, "model", "modelVersion", "model_version"))
     if body.keys() & {"choices", "output", "stop_reason"}:
         reply.response_id = as_name(body.get("id"))
@@ -155,6 +160,12 @@ def add_reply(node: TraceNode, value: object, source: str) -> None:
         add_system(node, body.get("instructions"), source)
         node.tools = node.tools or any_tools(body.get("tools"))
         node.follows = node.follows or as_name(body.get("previous_response_id"))
+
+
+def _metadata(held: object) -> Object:
+    """What LangChain passes on of the provider's response."""
+    message = dig(_reply_items(held), 0)
+    return as_object(dig(from_langchain(message) or message, "response_metadata"))
 
 
 def _reply_items(held: object) -> list[Any]:

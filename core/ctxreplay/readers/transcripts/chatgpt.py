@@ -22,8 +22,9 @@ from ctxreplay.text.json_values import (
 )
 from ctxreplay.text.phrases import counted
 from ctxreplay.text.times import as_time
+from ctxreplay.wire.attachments import image_part
 from ctxreplay.wire.message import Message, Part
-from ctxreplay.wire.parts import image_part, read_role
+from ctxreplay.wire.parts import read_role
 
 _CITATION = re.compile("\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]")
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')

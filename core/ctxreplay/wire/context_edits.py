@@ -1,0 +1,61 @@
+"""Reading what a provider says that it took out of a request before the model saw it."""
+
+import math
+from typing import NamedTuple
+
+from ctxreplay.text.json_values import Object, as_count, as_list, as_name, dig, objects
+
+PROVIDER = "the provider"
+PROVIDER_SUMMARY = "compaction"
+"""The `tool` of a summary that the provider wrote, and before which it ignores the request."""
+_TOOL_USES, _THINKING, _COMPACT = "clear_tool_uses", "clear_thinking", "compact"
+_REASONING_MODES = {"all_turns": math.inf, "current_turn": 1}
+
+
+class ContextEdits(NamedTuple):
+    """One call's edits. Each request holds the whole history, so the counts run from its start."""
+
+    cleared_results: int = 0
+    """How many of the oldest tool results."""
+    spared_tools: tuple[str, ...] = ()
+    cleared_inputs: bool | tuple[str, ...] = False
+    """Whether those calls lost their arguments too, or the tools whose calls did."""
+    cleared_thinking: int | None = None
+    """How many of the oldest exchanges lost their reasoning, where the response says."""
+    kept_thinking: float | None = None
+    """How many of the latest exchanges keep theirs, where the call overrides the model's rule."""
+    unknown: tuple[str, ...] = ()
+    """The types of applied edits that we cannot follow."""
+
+
+NO_EDITS = ContextEdits()
+
+
+def read_edits(request: Object, response: Object) -> ContextEdits:
+    """Anthropic's `context_management`, and the `reasoning.context` of OpenAI's Responses."""
+    modes = (dig(body, "reasoning", "context") for body in (response, request))
+    kept = next(filter(None, (_REASONING_MODES.get(str(mode)) for mode in modes)), None)
+    asked = objects(dig(request, "context_management", "edits"))
+    applied = objects(dig(response, "context_management", "applied_edits"))
+    if not (kept or asked or applied):
+        return NO_EDITS
+    clearing, keep = _of_type(asked, _TOOL_USES), _of_type(asked, _THINKING).get("keep")
+    if keep:
+        kept = math.inf if "all" in (keep, dig(keep, "type")) else as_count(dig(keep, "value"))
+    thinking = as_count(_of_type(applied, _THINKING).get("cleared_thinking_turns"))
+    if keep and "context_management" in response:
+        thinking = thinking or 0
+    inputs, types = clearing.get("clear_tool_inputs"), (as_name(e.get("type")) for e in applied)
+    return ContextEdits(
+        as_count(_of_type(applied, _TOOL_USES).get("cleared_tool_uses")) or 0,
+        tuple(map(str, as_list(clearing.get("exclude_tools")))),
+        inputs is True or tuple(map(str, as_list(inputs))),
+        thinking,
+        kept,
+        tuple(t for t in types if t and not t.startswith((_TOOL_USES, _THINKING, _COMPACT))),
+    )
+
+
+def _of_type(edits: list[Object], family: str) -> Object:
+    """A type ends in the date of its version."""
+    return next((edit for edit in edits if str(edit.get("type")).startswith(family)), {})
