@@ -66,17 +66,12 @@ def _spread(errors: Iterable[float]) -> str:
 
 def _print_calibration(folder: Path) -> None:
     by_format: dict[str, list[float]] = defaultdict(list)
-    for name, sessions in readable(folder):
+    for _, sessions in readable(folder):
         for session in sessions:
             errors = turn_errors(session)
-            if len(errors) >= LONG_TURNS:
-                sizes = replay(session).replay.index.sizes
-                print(f"  {name:<47}{len(errors):4} turns, {_spread(errors)}", end=", ")
-                print(f"{sizes.calibration.overhead:,} + {sizes.calibration.scale:.2f}x", end=", ")
-                print(f"jumps {len(sizes.jumps)}")
-            elif len(errors) > 1:  # a single turn is fitted exactly
+            if 1 < len(errors) < LONG_TURNS:  # a single turn is fitted exactly
                 by_format[session.format].append(median(errors))
-    print("Shorter sessions, by their median turn")
+    print(f"Counts against the bill in sessions under {LONG_TURNS} turns, by their median turn")
     for name, medians in by_format.items():
         print(f"  {name:<20}{len(medians):3} sessions, {_spread(medians)}")
 
@@ -90,7 +85,6 @@ def main(log_folder: str, locale_folder: str | None = None) -> None:
     print(f"Requests within max(5 tokens, 3%): {sum(r.is_close for r in asked)} of {len(asked)}")
     for label, some in (("Requests", asked), ("Plain chats", plain)):
         print(f"{label} exact: {sum(r.counted == r.billed for r in some)} of {len(some)}")
-    print(f"As-recorded counts against the bill, sessions of {LONG_TURNS} turns or more")
     _print_calibration(folder)
     errors = held_out_errors(logs(folder))
     print(f"Estimator on {len(errors)} held-out logs: {_spread(errors.values())}")

@@ -13,6 +13,9 @@ from pages.shell import what_if
 from pages.state import url_state
 from pages.widgets import text
 
+NOTES_SHOWN = 2
+"""Under a headline. The sidebar has them all."""
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -53,7 +56,7 @@ class Selection:
         caveats = self.run.caveats
         for warning in caveats.warnings:
             st.warning(text.plain(warning))
-        if notes := caveats.brief(2)[len(caveats.warnings) :]:
+        if notes := caveats.brief(NOTES_SHOWN)[len(caveats.warnings) :]:
             text.quiet(" ".join(notes))
         if self.run.caveat:
             st.warning(text.plain(self.run.caveat))

@@ -9,7 +9,7 @@ from ctxreplay.policies.files import preset
 from ctxreplay.samples import FIRST_SAMPLE
 from ctxreplay.text.phrases import counted
 from pages.shell import what_if
-from pages.shell.selection import Selection
+from pages.shell.selection import NOTES_SHOWN, Selection
 from pages.state import audit, cache, url_state
 from pages.widgets import live, text
 
@@ -65,7 +65,7 @@ def _about(session: Session) -> None:
     text.quiet(f"{turns} · {model} · {session.format}")
     if url_state.current().priced_as or url_state.current().tool_tokens:
         text.quiet("What the log lacks is as given on the Tune screen.")
-    if session.notes:
+    if len(session.notes) > NOTES_SHOWN:
         with st.expander(counted(len(session.notes), "note") + " from reading"):
             for note in session.notes[:50]:
                 text.quiet(note)

@@ -159,9 +159,22 @@ def test_a_partial_bill_says_what_it_leaves_out():
     log.result("t", "Done."), log.compact("We went."), log.reply("Ok.", usage={"input_tokens": 900})
     sentence = bill_sentence(cr.replay(log.session()).bill)
     assert sentence.startswith("Part of the bill:")
-    for omission in ("1 of the 2 calls", "the writing of 1 summary", "1 sub-agent"):
+    for omission in ("1 of 2 calls", "the writing of 1 summary", "1 sub-agent"):
         assert omission in sentence
     assert bill_sentence(bill_of(claude())).startswith("The real bill:")
+
+
+def test_output_that_was_logged_before_the_reply_ended_is_called_partial():
+    def omissions(tokens):
+        usage = {"input_tokens": 10, "output_tokens": tokens}
+        return bill_of(
+            *Conversation().call("Hi.", text(sized("So", 500)), usage=usage).rows
+        ).omissions
+
+    assert (omissions(3), omissions(500)) == (
+        ("most of the output of 1 call logged in mid-reply",),
+        (),
+    )
 
 
 def third_call_missing(minutes=1, lifetime="5m", change=None, **response):

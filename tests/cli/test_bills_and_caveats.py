@@ -40,7 +40,7 @@ def test_the_report_and_the_findings_have_the_notes_and_call_the_bill_partial(co
         assert NOTE in said
         assert "No findings in what could be read" in said
         assert "Part of the bill" in said
-        assert "1 of the 2 calls, whose usage is not recorded" in said
+        assert "the 1 of 2 calls with no recorded usage" in said
 
 
 def write_family():

@@ -6,6 +6,7 @@ import pytest
 
 import ctxreplay as cr
 from ctxreplay.model import Kind
+from ctxreplay.views.prompt import landmarks
 from tests.support.claude_code import ClaudeLog
 from tests.support.providers import FACT, LONG, texts, verdict
 from tests.support.sessions import reply, session_of, user
@@ -30,6 +31,7 @@ def test_a_micro_compaction_clears_the_results_that_it_names():
         found = verdict(session, fact=fact)
         assert (found.verdict, found.left_at) == ("evicted", 4)
         assert "Claude Code cleared it, in a micro-compaction" in found.details[0]
+    assert landmarks(cr.replay(session).replay).clearings == [4]
     assert "Kept." in texts(session, 4)
     assert "invalid-tool-sequence" not in [one.code for one in cr.replay(session).findings]
 

@@ -39,6 +39,7 @@ def timeline(replay: Replay, turn: int | None = None, unmet: Sequence[Need] = ()
         ("does not fit", marks.overflows, {"symbol": "x", "size": 6, "color": style.ALERT}),
         ("unmet need", sorted({need.turn for need in unmet}), style.UNMET),
         ("compaction", marks.compactions, {"symbol": "diamond", "size": 12, "color": "#AA4499"}),
+        ("cleared", marks.clearings, {"symbol": "diamond-open", "size": 10, "color": "#AA4499"}),
     ):
         if numbers:
             shown = style.thinned(numbers, replay.tokens, _MAX_MARKS if count > 200 else count)

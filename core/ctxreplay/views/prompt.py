@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ctxreplay.engine.edits import Event, Piece
 from ctxreplay.engine.replay import Replay
+from ctxreplay.model import Kind
 from ctxreplay.text.phrases import counted
 
 
@@ -13,6 +14,8 @@ class Landmarks:
 
     evictions: list[int]
     compactions: list[int]
+    clearings: list[int]
+    """The turns at which the log marks that results or messages were cleared."""
     overflows: list[int]
     peak: int
 
@@ -27,6 +30,11 @@ def landmarks(replay: Replay) -> Landmarks:
     return Landmarks(
         evictions=sorted({event.turn for event in replay.events if event.is_eviction}),
         compactions=compactions(replay),
+        clearings=[
+            turn.number
+            for turn in (replay.session.turns if replay.policy.follows_log else ())
+            if any(mark.kind is not Kind.REASONING for mark in turn.clearings)
+        ],
         overflows=replay.overflows,
         peak=int(replay.tokens.argmax()) + 1,
     )

@@ -64,7 +64,7 @@ def bill_sentence(bill: Bill | None) -> str:
         fees = f" Web searches add {dollars(bill.search_cost)}." if bill.search_cost else ""
         said = [f"{lead}: {prompts} for {tokens}, and {output} for output.{fees}"]
     if bill.omissions:
-        said.append(f"It leaves out {'; and '.join(bill.omissions)}.")
+        said.append(f"It leaves out {listed(bill.omissions, len(bill.omissions))}.")
     return " ".join([*said, *(f"{doubt[0].upper()}{doubt[1:]}." for doubt in bill.doubts)])
 
 

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ctxreplay.analysis.cost import total
-from ctxreplay.model import Kind, Session, SideCall, Turn, Usage
+from ctxreplay.model import Kind, Session, SideCall, Turn, Usage, spans
 from ctxreplay.text.phrases import counted
 from ctxreplay.tokens.prices import Charge, tariff
 from ctxreplay.wire.context_edits import PROVIDER
 
 REPLY, STARTED = "reply", "sessions it started"
+_MOST_CHARS_A_TOKEN, _FEW_TOKENS = 10, 20
 _STARTING_TOOLS = {"claude-code": ("Task", "Agent"), "codex": ("spawn_agent",)}
 """The tools by which an agent starts another, whose calls go to a log of their own."""
 
@@ -112,10 +113,23 @@ def _passes(call: SideCall, turn: Turn | None = None) -> Iterator[BilledCall]:
         yield BilledCall(one.purpose, None, one.usage, own.charge(one.usage), own.doubt)
 
 
+def _is_logged_early(session: Session, turn: Turn) -> bool:
+    """A streamed reply's usage may be saved as it starts, with a few tokens of output."""
+    reply = (session.blocks[at] for at in spans.positions(turn.reply))
+    chars = sum(
+        len(block.text) for block in reply if block.kind in (Kind.ASSISTANT, Kind.TOOL_CALL)
+    )
+    if not turn.usage or turn.usage.passes:
+        return False
+    return chars > _MOST_CHARS_A_TOKEN * max(_FEW_TOKENS, turn.usage.output_tokens)
+
+
 def _omissions(sessions: list[Session]) -> Iterator[str]:
     turns = [turn for session in sessions for turn in session.turns]
     if unbilled := sum(not t.usage and bool(t.reply or t.incomplete) for t in turns):
-        yield f"{unbilled:,} of the {counted(len(turns), 'call')}, whose usage is not recorded"
+        yield f"the {unbilled:,} of {counted(len(turns), 'call')} with no recorded usage"
+    if early := sum(_is_logged_early(one, turn) for one in sessions for turn in one.turns):
+        yield f"most of the output of {counted(early, 'call')} logged in mid-reply"
     marks = (turn.compaction for turn in turns if turn.compaction)
     if summaries := sum(mark.by not in (None, PROVIDER) for mark in marks):
         yield f"the writing of {counted(summaries, 'summary', 'summaries')}"

@@ -116,7 +116,7 @@ def _cause(
         reasons = (clearing.reason for clearing in turn.clearings)
         return MissCause.EDIT, f"an edit to the history ({next(reasons, 'by the application')})"
     if 0 < read < recorded.fixed[turn.number - 1]:
-        return MissCause.UNKNOWN, f"unknown; it broke within the fixed prompt, at {read:,} tokens"
+        return MissCause.UNKNOWN, f"unknown; only {read:,} tokens of the fixed prompt were read"
     return MissCause.UNKNOWN, "unknown"
 
 
