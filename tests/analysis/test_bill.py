@@ -47,6 +47,23 @@ def langsmith(**figures):
     ]
 
 
+def traced(model, more):
+    said = {
+        "gen_ai.prompt": "Hi.",
+        "gen_ai.request.model": model,
+        "gen_ai.usage.input_tokens": 100_000,
+    }
+    return [
+        {"trace_id": "ab" * 16, "span_id": "1" * 16, "start_time": WHEN, "attributes": said | more}
+    ]
+
+
+def asking_for_an_hour():
+    row = claude(input_tokens=0, cache_creation_input_tokens=100_000)
+    row["request"]["cache_control"] = {"type": "ephemeral", "ttl": "1h"}
+    return row
+
+
 def bill_of(*rows):
     return cr.replay(session_of(*rows)).bill
 
@@ -64,6 +81,16 @@ HALVES = {"ephemeral_1h_input_tokens": 50_000, "ephemeral_5m_input_tokens": 50_0
         (openai("gpt-5", service_tier="flex"), 0.0625),
         (openai("gpt-5", service_tier="priority"), 0.25),
         (openai("groq/openai/gpt-oss-120b"), 0.033),
+        (openai("openai/gpt-oss-120b", x_groq={"id": "req"}), 0.033),
+        (
+            traced(
+                "openai/gpt-oss-120b", {"server.address": "api.groq.com", "gen_ai.system": "openai"}
+            ),
+            0.033,
+        ),
+        (traced("gpt-5", {"openai.response.service_tier": "flex"}), 0.0625),
+        (openai("gpt-audio", {"prompt_tokens_details": {"audio_tokens": 100_000}}), 3.2),
+        (asking_for_an_hour(), 1),
         (openai("openai/gpt-oss-120b", asked="groq/openai/gpt-oss-120b"), 0.033),
         (claude("us.anthropic.claude-sonnet-4-5-20250929-v1:0"), 0.33),
         (claude("bedrock/global.anthropic.claude-sonnet-4-5-20250929-v1:0"), 0.30),
@@ -216,6 +243,18 @@ def test_a_miss_has_its_likely_cause_and_what_it_cost_beyond_a_hit(case, cause):
     (miss,) = third_call_missing(**case).account.misses
     write = 10 if case.get("lifetime") == "1h" else 6.25
     assert miss[:4] == (3, 30_000, pytest.approx(30_000 * (write - 0.5) / 1e6), cause)
+
+
+def test_a_pause_is_not_blamed_where_most_of_the_history_was_still_read():
+    session = third_call_missing(minutes=60).session
+    turns = (*session.turns[:2], replace(session.turn(3), usage=Usage(35_000, 25_500)))
+    assert [miss.cause for miss in cr.replay(replace(session, turns=turns)).account.misses] == [
+        "unknown"
+    ]
+
+
+def test_cached_tokens_that_a_gateway_left_out_of_the_prompt_are_added():
+    assert bill_of(openai("gpt-5", {"cache_read_input_tokens": 400_000})).prompt_tokens == 500_000
 
 
 def test_a_miss_after_a_compaction_is_put_down_to_it_and_is_no_finding():

@@ -28,9 +28,18 @@ def test_a_verdict_is_certain_where_the_bill_agrees():
         lambda number, count: 90 if number == 23 else count,
         lambda _, count: min(count, 400),
         lambda _, count: 0.6 * count,
+        lambda _, count: 0.85 * count,
+        lambda number, count: 90_000 + count - 1100 * (number == 23),
         lambda number, count: 9000 + count - 1500 * (number > 18),
     ],
-    ids=["one call", "a cap", "a share", "a fall within a large band"],
+    ids=[
+        "one call",
+        "a cap",
+        "a share",
+        "a small share",
+        "a fall of one in a hundred",
+        "a fall within a large band",
+    ],
 )
 def test_a_recorded_prompt_that_the_bill_has_no_room_for_cannot_tell(bill):
     ran = recorded(bill)
@@ -58,6 +67,20 @@ def test_a_loss_is_in_doubt_if_the_bill_holds_much_that_the_request_does_not():
 def test_the_newest_message_is_not_safe_if_the_bill_is_smaller_than_it():
     session = calls([user("Hi."), user(sized("Order A-1187", 5000)), reply("Ok.")])
     assert cr.trace(run(billed_as(session, 2048)), "A-1187").verdict == "cannot_tell"
+
+
+def test_a_small_gap_below_a_count_that_is_otherwise_exact_puts_a_verdict_in_doubt():
+    found = cr.trace(recorded(lambda number, count: count - 60 * (number == 23)), "A-1187")
+    assert "60 fewer" in found.certainty
+
+
+def test_a_wrong_guess_at_an_attachment_is_no_sign_of_a_cut():
+    image = {"type": "image_url", "image_url": {"url": "https://a.example/crate.png"}}
+    session = chat(
+        user("Hi."), reply("Hi."), user([image]), reply("A crate."), model="claude-opus-4-6"
+    )
+    ran = run(billed_as(session, 10, 110))
+    assert (bool(ran.caveats), ran.findings) == (False, [])
 
 
 def stretches(*bands, model="claude-opus-4-6", turns=6):

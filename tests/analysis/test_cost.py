@@ -139,7 +139,8 @@ def test_the_summarisers_calls_are_paid_for(prices):
 
 
 def test_an_unknown_model_has_weights_but_no_dollars():
-    ran = run(replace(three_turns(model=[None] * 3, usage=[Usage(103)] * 3), model="home-made"))
+    usage = Usage(103, output_tokens=100)
+    ran = run(replace(three_turns(model=[None] * 3, usage=[usage] * 3), model="home-made"))
     assert ran.totals.input_cost is None
     assert cost_sentence(ran.cost).startswith("No price is known")
     assert bill_sentence(ran.bill).endswith("at an unknown price.")

@@ -8,7 +8,7 @@ import ctxreplay as cr
 from ctxreplay.model import Kind
 from ctxreplay.views.prompt import landmarks
 from tests.support.claude_code import ClaudeLog
-from tests.support.providers import FACT, LONG, texts, verdict
+from tests.support.providers import FACT, LONG, responses, said, texts, verdict
 from tests.support.sessions import reply, session_of, user
 
 
@@ -38,9 +38,9 @@ def test_a_micro_compaction_clears_the_results_that_it_names():
 
 def test_the_list_of_preserved_messages_supersedes_the_segment():
     log = ClaudeLog()
-    start, said = log.user("Start."), (log.reply("Started."), log.user(LONG), log.reply("Noted."))
+    start, rows = log.user("Start."), (log.reply("Started."), log.user(LONG), log.reply("Noted."))
     log.compact("We began.", kept=(start, start))
-    log.rows[-2]["compactMetadata"]["preservedMessages"] = {"uuids": [*said[1:], "absent"]}
+    log.rows[-2]["compactMetadata"]["preservedMessages"] = {"uuids": [*rows[1:], "absent"]}
     log.user("Which?"), log.reply("That one.")
     assert texts(log.session(), 3) == ["We began.", LONG, "Noted.", "Which?"]
 
@@ -150,7 +150,7 @@ def span(number, attributes):
 def test_a_span_that_is_marked_as_compacted_continues_its_conversation():
     def chat_span(number, *sent, **more):
         messages = {"input": [user(words) for words in sent], "output": [reply(f"Reply {number}.")]}
-        held = {f"gen_ai.{side}.messages": json.dumps(said) for side, said in messages.items()}
+        held = {f"gen_ai.{side}.messages": json.dumps(part) for side, part in messages.items()}
         return span(number, {"gen_ai.operation.name": "chat", **held, **more})
 
     marked = {"gen_ai.conversation.compacted": True}
@@ -172,6 +172,32 @@ def test_openinference_documents_and_transcripts_are_text_and_a_template_is_no_c
     template = {"openinference.span.kind": "PROMPT", f"{lead}.content": "Say {it}."}
     asked = {"openinference.span.kind": "LLM", "output.value": "Noted.", **sent}
     session = session_of(
-        [span(n, one | {f"{lead}.role": "user"}) for n, one in enumerate([template, asked])]
+        [span(n, one | {f"{lead}.role": "user"}) for n, one in enumerate([template, asked], 1)]
     )
     assert (len(session.turns), verdict(session).verdict) == (1, "present")
+
+
+def test_a_traced_responses_chain_follows_its_compaction():
+    sealed = {"type": "compaction", "encrypted_content": "gAAAA"}
+    rows = responses(
+        (LONG, [said("Noted.")]), ("More.", [sealed, said("So.")]), ("Which?", [said("Hm.")])
+    )
+    spans = [
+        span(
+            n,
+            {
+                "openinference.span.kind": "LLM",
+                "input.value": json.dumps(row["request"]),
+                "output.value": json.dumps(row["response"]),
+            },
+        )
+        for n, row in enumerate(rows, 1)
+    ]
+    session = session_of(spans)
+    assert (LONG in texts(session, 2), cr.replay(session).compactions) == (True, [3])
+
+
+def test_a_claude_code_fork_is_listed_under_its_origin():
+    log = ClaudeLog(sessionId="s2")
+    log.user("Start.", forkedFrom={"sessionId": "s1"}), log.reply("One.")
+    assert log.session().parent == "s1"

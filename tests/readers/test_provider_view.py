@@ -289,3 +289,76 @@ def test_every_preset_replays_what_a_provider_edited(name):
             sum(p.tokens for p in one.pieces) == sum(one.sections.values())
             for one in map(run.prompt, range(1, len(session.turns) + 1))
         )
+
+
+def test_a_compaction_on_request_continues_its_conversation():
+    talk = Conversation().call(LONG).call("Go on.", SUMMARY).call("Which?")
+    del talk.rows[-1]["request"]["messages"][:3]
+    assert verdict(talk.session()).verdict == "lost_in_summary"
+
+
+def test_a_summary_from_the_compact_endpoint_continues_its_conversation():
+    first = {"role": "user", "content": LONG}
+    rows = responses(([first], [said("Noted.")]), ([first, said("Noted.")], [first, SEALED]))
+    rows += responses(([first, SEALED, {"role": "user", "content": "Which?"}], [said("Hm.")]))
+    rows[1]["request"]["previous_response_id"] = None
+    rows[1]["response"]["object"] = "response.compaction"
+    session = session_of(*rows)
+    assert (verdict(session).verdict, cr.replay(session).compactions) == ("present", [3])
+
+
+def with_system(*content, tools=(), **fields):
+    """A system message follows the second request."""
+    talk = Conversation(tools=tools).call("One.").call("Two.").call("Three.")
+    for row in talk.rows[1:]:
+        row["request"]["messages"].insert(3, {"role": "system", "content": content, **fields})
+    return talk.session()
+
+
+def test_a_system_message_for_one_turn_leaves_when_the_user_speaks():
+    session = with_system(text(FACT), clear_at="next_user_message")
+    assert [verdict(session, turn).verdict for turn in (2, 3)] == ["present", "evicted"]
+    assert verdict(with_system(text(FACT), clear_at="never")).verdict == "present"
+
+
+def test_tools_are_offered_and_withdrawn_in_mid_conversation():
+    changes = [
+        {"type": type, "tool": {"type": "tool_reference", "name": name}}
+        for type, name in (("tool_removal", "refund"), ("tool_addition", "wire"))
+    ]
+    tools = [{"name": "refund"}, {"name": "wire", "defer_loading": True}]
+    run = cr.replay(with_system(*changes, tools=tools))
+    offered = [
+        [b.tool for b in run.prompt(n).blocks if b.kind is Kind.TOOL_DEFINITION] for n in (1, 3)
+    ]
+    assert offered == [["refund"], ["wire"]]
+
+
+def test_an_mcp_toolset_defers_its_tools():
+    toolset = {"type": "mcp_toolset", "default_config": {"defer_loading": True}}
+    toolset |= {"tools": [{"name": "a"}, {"name": "b"}], "configs": {"b": {"defer_loading": False}}}
+    prompt = cr.replay(Conversation(tools=[toolset]).call("Hi.").session()).prompt(1)
+    assert [tool["function"]["name"] for tool in prompt.to_openai()["tools"]] == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("messages.1.content.0", "evicted"),
+        ("messages.3.content.0", "present"),
+        ("nowhere", "cannot_tell"),
+    ],
+)
+def test_thinking_that_the_response_says_was_dropped(path, expected):
+    last = {"input_transformations": [{"type": "thinking_dropped", "path": path}]}
+    assert verdict(pondering("claude-opus-5", last=last)).verdict == expected
+
+
+@pytest.mark.parametrize(("trigger", "expected"), [(1000, "cannot_tell"), (100_000, "present")])
+def test_a_clearing_that_was_asked_for_and_is_neither_reported_nor_billed(trigger, expected):
+    edit = {
+        "type": "clear_tool_uses_20250919",
+        "trigger": {"type": "input_tokens", "value": trigger},
+    }
+    talk = Conversation(context_management={"edits": [edit]}).call("Go.", use("a"))
+    assert verdict(talk.call([answer("a", LONG)]).call("Which?").session()).verdict == expected

@@ -47,7 +47,7 @@ COMPLETE = Session(
             time=_TIME,
             model="gpt-5",
             usage=Usage(
-                *(900, 500, 300, 3600, 80, 64, 100, "flex", "azure", 2, "tools_changed"),
+                *(900, 500, 300, 3600, 80, 64, 100, "flex", "azure", 2, "tools_changed", 30, 10),
                 passes=(SideCall("advisor", Usage(70), "gpt-5-pro"),),
             ),
             clearings=(Clearing(Kind.TOOL_RESULT, "the provider cleared it"),),

@@ -1,7 +1,7 @@
 import base64
 import io
 import json
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from io import BytesIO
 
 import pytest
@@ -134,6 +134,13 @@ def test_a_pdf_costs_by_its_pages_and_a_damaged_one_as_an_image():
             lambda d: {"type": "video_url", "video_url": {"url": f"data:video/mp4;base64,{d}"}},
             "[video]",
         ),
+        (lambda data: {"type": "binary", "content": data, "mime": "image/png"}, "[image 600×400]"),
+        (
+            lambda data: {"type": "image", "data": data.replace("+", "-").replace("/", "_")},
+            "[image 600×400]",
+        ),
+        (lambda data: {"type": "video", "data": {"data": list(b64decode(data))}}, "[video]"),
+        (lambda data: {"video": {"source": {"bytes": repr(b64decode(data))}}}, "[video]"),
         (lambda data: {"type": "hologram", "frames": [{"payload": data}]}, "[file]"),
     ],
 )

@@ -102,7 +102,7 @@ class Cost:
 
 def _turn_costs(replay: Replay) -> Iterator[TurnCost]:
     session, index, totals = replay.session, replay.index, replay.tokens.tolist()
-    stated, proven = _lifetimes(index)
+    stated, proven = lifetimes(index)
     breakpoints = _Breakpoints(replay)
     for delta, tokens, (shared, piece) in zip(
         index.deltas, totals, _shared_prefixes(replay), strict=True
@@ -156,7 +156,7 @@ def _cacheable(tokens: int, prices: Tariff) -> int:
     return tokens - tokens % prices.cache_step_tokens if tokens >= prices.min_cached_tokens else 0
 
 
-def _lifetimes(index: SessionIndex) -> tuple[int, float]:
+def lifetimes(index: SessionIndex) -> tuple[int, float]:
     """The cache's lifetime as the usage states it, and the longest pause that it outlived."""
     used = [(delta, delta.turn.usage) for delta in index.deltas if delta.turn.usage]
     hits = (delta for delta, usage in used if usage.cache_read_tokens > usage.prompt_tokens / 2)

@@ -115,10 +115,11 @@ def check(
         tally.add(Run(supplied.applied_to(session), chosen, store), must_keep)
     if not tally.sessions:
         raise InputError("There are no sessions to check.")
-    if absent := [fact for fact in must_keep if fact not in tally.facts_found]:
-        raise InputError(f"No prompt of any session ever holds “{absent[0]}”; check its spelling.")
-    tally.count_forks_once()
     caveats = over_sessions(tally.doubtful, tally.sessions)
+    if absent := [fact for fact in must_keep if fact not in tally.facts_found]:
+        fault = f"No prompt of any session ever holds “{absent[0]}”; check its spelling."
+        raise InputError(" ".join([fault, *caveats]))
+    tally.count_forks_once()
     failures = [*tally.breaches(**limits), *tally.failures]
     if as_json:
         figures = {name: getattr(tally, name) for name in _FIGURES}

@@ -26,6 +26,9 @@ class Usage:
     web_searches: int = 0
     miss_reason: str | None = None
     """The provider's own word for why its cache missed, such as `tools_changed`."""
+    audio_tokens: int = 0
+    """Those of the prompt that were audio, which has its own price."""
+    audio_output_tokens: int = 0
     passes: tuple["SideCall", ...] = ()
     """The call's other passes, which are billed on top of these figures."""
 

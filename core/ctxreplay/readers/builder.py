@@ -4,7 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from ctxreplay.model import (
@@ -175,7 +175,7 @@ class SessionBuilder:
         return len(self.blocks) - 1
 
     def add_turn(self, prompt: Spans, reply: Message, **fields: Any) -> Turn:
-        self._provider.take(len(self.turns) + 1, prompt, reply.edits)
+        self._provider.take(len(self.turns) + 1, prompt, reply.edits, bool(reply.usage))
         number, written = self.next_message(), spans.spanning(())
         for part in _with_billed_reasoning(reply):
             written = spans.extended(written, [self.add_block(part, reply, number, written)])
@@ -211,10 +211,11 @@ class SessionBuilder:
                 f"Kept {counted(len(unknown), 'block')} of an unknown role or type as plain text, "
                 f"the first at {unknown[0] or 'the top'}."
             )
-        if edits := self._provider.unknown_edits:
+        if unfollowed := self._provider.unfollowed:
+            edits = list(dict.fromkeys(chain(*unfollowed.values())))
             self.notes.append(
-                f"The provider edited some prompts in a way that cannot be followed "
-                f"({listed(edits)}), so they may show what the model did not see."
+                f"The provider may have edited {counted(len(unfollowed), 'prompt')} in a way that "
+                f"cannot be followed ({listed(edits)}), the first at turn {min(unfollowed):,}."
             )
         models = Counter(turn.model for turn in self.turns if turn.model)
         model = models.most_common(1)[0][0] if models else model

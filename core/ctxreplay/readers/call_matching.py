@@ -106,7 +106,7 @@ class _Threader:
             turn = builder.add_turn(prompt, call.reply, **fields, **changes)
         keys += map(self._key, builder.blocks[len(keys) :])
         for at in spans.positions(turn.reply):
-            if builder.blocks[at].kind in _REPLY_KINDS:
+            if _is_written(builder.blocks[at]):
                 self._by_reply[call.conversation, keys[at]].append((conversation, turn))
         if history:
             self._by_request[call.conversation, history[-1].key].append((conversation, turn))
@@ -128,9 +128,9 @@ class _Threader:
     def _continued(self, call: Call, history: list[_Sent]) -> _Made | None:
         """The latest call whose reply, or failing that whose request, this prompt goes on from."""
         held = {item.key for item in history}
-        replies = (i for i in reversed(range(len(history))) if history[i].part.kind in _REPLY_KINDS)
+        replies = (i for i in reversed(range(len(history))) if _is_written(history[i].part))
         for i in range(next(replies, len(history) - 2), -1, -1):
-            endings = self._by_reply if history[i].part.kind in _REPLY_KINDS else self._by_request
+            endings = self._by_reply if _is_written(history[i].part) else self._by_request
             found = endings.get((call.conversation, history[i].key), [])[-_CANDIDATES:]
             if found:
                 shared, best = max((_shared(made, held), at) for at, made in enumerate(found))
@@ -161,6 +161,11 @@ class _Threader:
         own = (turn for turn in reversed(conversation.builder.turns) if turn.agent == call.agent)
         compacted = any(_reads_as_summary(part) for m in call.prompt for part in m.parts)
         return conversation, next(own, None) if compacted or call.is_compacted else None
+
+
+def _is_written(part: Part | Block) -> bool:
+    """By the model or its provider, in a response."""
+    return part.kind in _REPLY_KINDS or (part.kind is Kind.SUMMARY and part.tool is not None)
 
 
 def _shared(made: _Made, held: set[int]) -> int:

@@ -12,11 +12,23 @@ from dataclasses import replace
 from ctxreplay.model import FIXED_KINDS, Block, Clearing, Compaction, Kind, Spans, Turn, spans
 from ctxreplay.text.json_values import dig, unpacked
 from ctxreplay.tokens.models import model_facts
-from ctxreplay.wire.context_edits import NO_EDITS, PROVIDER, PROVIDER_SUMMARY, ContextEdits
+from ctxreplay.wire.context_edits import (
+    FOR_ONE_TURN,
+    NO_EDITS,
+    PROVIDER,
+    PROVIDER_SUMMARY,
+    TOOL_CHANGES,
+    ContextEdits,
+)
 
 _CLEARED = {Kind.TOOL_RESULT: "[cleared by the provider]", Kind.TOOL_CALL: "{}"}
 _BY_EDITING = f"{PROVIDER} cleared it, by context editing"
-_OLD_REASONING = Clearing(Kind.REASONING, f"{PROVIDER} leaves out the reasoning of earlier replies")
+_WITHDRAWN = {
+    Kind.REASONING: f"{PROVIDER} leaves out the reasoning of earlier replies",
+    Kind.DOCUMENT: f"{PROVIDER} shows it only until the user speaks again",
+    Kind.TOOL_DEFINITION: "the request withdrew the tool",
+}
+_LEAST_CHARS_A_TOKEN = 2
 _TOOL_REFERENCE = re.compile(r'"tool_name": ?"([^"]+)"')
 
 
@@ -30,26 +42,38 @@ class ProviderView:
         self._swaps: dict[int, dict[int, int | None]] = {}
         """For each turn, what stands in for each cleared block. Nothing does for an attachment."""
         self._copies: dict[int, int] = {}
+        self.unfollowed: dict[int, tuple[str, ...]] = {}
+        """The turns whose prompt the provider may have edited, in ways that the log lacks."""
 
-    @property
-    def unknown_edits(self) -> list[str]:
-        return list(dict.fromkeys(name for one in self._edits.values() for name in one.unknown))
-
-    def take(self, number: int, prompt: Spans, edits: ContextEdits) -> None:
+    def take(self, number: int, prompt: Spans, edits: ContextEdits, is_billed: bool) -> None:
         """To be called before the reply's blocks are added, so that copies come before them."""
         if edits is NO_EDITS:
             return
         self._edits[number] = edits
+        is_unseen = not is_billed and self._is_triggered(prompt, edits)  # a bill would show it
+        if unknown := edits.unknown + ("clear_tool_uses",) * is_unseen:
+            self.unfollowed[number] = unknown
         self._swaps[number] = {at: self._stand_in(at) for at in self._cleared(prompt, edits)}
 
     def turns(self, sent: Sequence[Turn], keeps_reasoning: bool) -> list[Turn]:
         """`keeps_reasoning` is the rule for a model whose own is unknown."""
         rules = _Rules(self._blocks, keeps_reasoning)
-        if not (self._edits or rules.summaries or rules.deferred or rules.thoughts):
+        if not (self._edits or rules.has_work):
             return list(sent)
         for turn in sent:
             rules.apply(turn, self._edits.get(turn.number, NO_EDITS), self._swaps.get(turn.number))
-        return rules.seen
+        return [
+            replace(t, incomplete=True) if t.number in self.unfollowed else t for t in rules.seen
+        ]
+
+    def _is_triggered(self, prompt: Spans, edits: ContextEdits) -> bool:
+        """Whether a clearing that the log does not report may have run."""
+        if not edits.unreported:
+            return False
+        (unit, value), held = edits.unreported, [self._blocks[at] for at in spans.positions(prompt)]
+        results = sum(block.kind is Kind.TOOL_RESULT for block in held)
+        most_tokens = sum(len(block.text) for block in held) / _LEAST_CHARS_A_TOKEN
+        return results > 0 and (results if unit == "tool_uses" else most_tokens) > value
 
     def _cleared(self, prompt: Spans, edits: ContextEdits) -> list[int]:
         blocks, held = self._blocks, list[int]()
@@ -85,10 +109,16 @@ class _Rules:
         self._last_summary: list[int | None] = []
         self._is_cut: dict[int, bool] = {}
         self.summaries = self._where(_is_providers_summary)
-        self.deferred = self._where(_is_deferred)
+        self.deferred = set(self._where(_is_deferred))
         self.thoughts = self._where(lambda block: block.kind is Kind.REASONING)
         self._fixed = self._where(lambda block: block.kind in FIXED_KINDS) if self.summaries else []
+        self._passing = self._where(lambda block: block.tool == FOR_ONE_TURN)
+        self._changes = self._where(lambda b: b.kind is Kind.SYSTEM and b.tool in TOOL_CHANGES)
+        self._tools = self._where(lambda b: b.kind is Kind.TOOL_DEFINITION)
         self._searches = self._where(_names_tools) if self.deferred else []
+        self.has_work = any(
+            (self.summaries, self.deferred, self.thoughts, self._passing, self._changes)
+        )
         self._marks: dict[bool, list[int]] = {}
 
     def _where(self, is_so: Callable[[Block], bool]) -> list[int]:
@@ -106,12 +136,19 @@ class _Rules:
             earlier, rest = spans.split(sent, summary)
             prompt = spans.joined((*spans.spanning(spans.among(earlier, self._fixed)), *rest))
         is_new = not turn.continues or summary != self._last_summary[before]
-        is_compacted = summary is not None and is_new and self._is_cut[summary]
+        is_compacted = (
+            summary is not None and is_new and (self._is_cut[summary] or not turn.compaction)
+        )
         if swaps:
             swapped = (swaps.get(at, at) for at in spans.positions(prompt))
             prompt = spans.spanning(at for at in swapped if at is not None)
-        stripped = self._old_thoughts(prompt, turn, edits)
-        if holes := sorted(stripped + self._unloaded(prompt)):
+        stripped = {
+            *self._old_thoughts(prompt, turn, edits),
+            *self._refused_thoughts(sent, edits),
+            *self._expired(prompt),
+            *self._unloaded(prompt),
+        }
+        if holes := sorted(stripped):
             prompt = spans.minus(prompt, holes)
         self._sent.append(sent)
         self._last_summary.append(summary)
@@ -124,17 +161,18 @@ class _Rules:
             at for at in spans.without(arrived, prompt) if self._blocks[at].kind not in FIXED_KINDS
         ]
         gone = {*spans.without(seen_before, prompt), *unsent}
-        thoughts = sorted(gone.intersection(stripped))
+        withdrawn = sorted(gone & stripped)
         kinds = dict.fromkeys(self._blocks[at].kind for at in swaps or () if at in gone)
         clearings = [Clearing(kind, _BY_EDITING) for kind in kinds]
-        clearings += [_OLD_REASONING] if thoughts else []
+        kinds = dict.fromkeys(self._blocks[at].kind for at in withdrawn)
+        clearings += (Clearing(kind, _WITHDRAWN[kind]) for kind in kinds if kind in _WITHDRAWN)
         self.seen.append(
             replace(
                 turn,
                 prompt=prompt,
                 reply=reply,
                 compaction=Compaction(by=PROVIDER) if is_compacted and gone else turn.compaction,
-                replaced=spans.union(turn.replaced, spans.spanning(thoughts)),
+                replaced=spans.union(turn.replaced, spans.spanning(withdrawn)),
                 unsent=spans.union(turn.unsent, spans.spanning(unsent)),
                 clearings=(*turn.clearings, *clearings),
             )
@@ -194,12 +232,34 @@ class _Rules:
             self._marks[is_claude] = sorted(marks)
         return self._marks[is_claude]
 
+    def _refused_thoughts(self, sent: Spans, edits: ContextEdits) -> list[int]:
+        held = [self._blocks[at] for at in spans.positions(sent)] if edits.dropped_thinking else []
+        replies = list(dict.fromkeys(block.message for block in held if block.role == "assistant"))
+        refused = {message for n, message in enumerate(replies) if n in edits.dropped_thinking}
+        thoughts = spans.among(sent, self.thoughts) if refused else ()
+        return [at for at in thoughts if self._blocks[at].message in refused]
+
+    def _expired(self, prompt: Spans) -> list[int]:
+        if not self._passing:
+            return []
+        last = next((at for at in spans.backwards(prompt) if self._blocks[at].role == "user"), None)
+        return [] if last is None else spans.among(spans.split(prompt, last)[0], self._passing)
+
     def _unloaded(self, prompt: Spans) -> list[int]:
         """OpenAI's search result holds the definitions themselves, so they never load here."""
+        if not (self.deferred or self._changes):
+            return []
         results = (self._blocks[at].text for at in spans.among(prompt, self._searches))
         found = {name for text in results for name in _TOOL_REFERENCE.findall(text)}
-        deferred = spans.among(prompt, self.deferred) if self.deferred else ()
-        return [at for at in deferred if self._blocks[at].tool not in found]
+        changes = (self._blocks[at] for at in spans.among(prompt, self._changes))
+        is_offered = {change.text: change.tool == TOOL_CHANGES[0] for change in changes}
+
+        def is_loaded(at: int) -> bool:
+            tool = self._blocks[at].tool or ""  # a search names an MCP tool after its server
+            is_found = any(name == tool or name.endswith(f"_{tool}") for name in found)
+            return is_offered.get(tool, is_found or at not in self.deferred)
+
+        return [at for at in spans.among(prompt, self._tools) if not is_loaded(at)]
 
 
 def _is_providers_summary(block: Block) -> bool:

@@ -42,6 +42,10 @@ class Calibration:
     later: Mapping[int, int] = field(default_factory=dict)
     """The overhead of each later stretch. Agents add to it as they compact."""
 
+    @property
+    def has_scale(self) -> bool:
+        return self.turns >= _MIN_TURNS_FOR_SCALE
+
 
 class Jump(NamedTuple):
     """A change in the bill since the continued turn that the prompt's blocks do not explain."""

@@ -55,7 +55,7 @@ def _pages(address: str) -> int:
 
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it reports every repair
     with suppress(Exception):  # a damaged file raises errors of many types
-        return len(PdfReader(io.BytesIO(base64.b64decode(address[start:]))).pages)
+        return len(PdfReader(io.BytesIO(base64.urlsafe_b64decode(address[start:] + "=="))).pages)
     return 0
 
 

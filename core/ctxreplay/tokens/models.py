@@ -94,6 +94,17 @@ def named_provider(model: str | None) -> str | None:
     return named and (named[1] or "aws")
 
 
+@lru_cache(maxsize=256)
+def provider_at(host: str | None) -> str | None:
+    """Many providers are called through OpenAI's client, and only the address tells them apart."""
+    if not host:
+        return None
+    from genai_prices.data_snapshot import get_snapshot  # slow to import
+
+    address = host if "://" in host else f"https://{host}"
+    return next((p.id for p in get_snapshot().providers if re.match(p.api_pattern, address)), None)
+
+
 class ListedModel(NamedTuple):
     """A model's entry in the price list."""
 

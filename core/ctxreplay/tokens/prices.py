@@ -106,15 +106,20 @@ class Tariff:
             return None
         cached = (usage.cache_read_tokens, usage.cache_write_tokens)
         spared = usage.short_write_tokens * (rates.cache_write - short.cache_write)
+        heard = min(usage.audio_tokens, usage.prompt_tokens - sum(cached))
         return Charge(
-            rates.for_prompt(usage.prompt_tokens, *cached) - spared,
-            usage.output_tokens * rates.output,
+            rates.for_prompt(usage.prompt_tokens, *cached) - spared + heard * self._beyond("input"),
+            usage.output_tokens * rates.output + usage.audio_output_tokens * self._beyond("output"),
             usage.web_searches * float(self._prices.get("web_searches_kcount") or 0) / 1000,
         )
 
     def doubt_about(self, usage: Usage) -> str:
         is_long = (usage.cache_seconds or 0) > _LONG_LIFE_SECONDS and usage.cache_write_tokens
         return self.doubt or ("no price is listed for so long a cache lifetime" if is_long else "")
+
+    def _beyond(self, side: str) -> float:
+        """What a token of audio costs more than one of text."""
+        return self._price((f"{side}_audio", side), 0) - self._price((side,), 0)
 
     def _price(self, names: tuple[str, ...], passed: int) -> float:
         price = next(p for name in (*names, "input") if (p := self._prices.get(name)) is not None)

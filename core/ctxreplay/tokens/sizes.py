@@ -7,7 +7,7 @@ from itertools import accumulate, groupby
 from operator import sub
 from statistics import median
 
-from ctxreplay.model import Block, Kind, Session, Spans, Turn
+from ctxreplay.model import Block, Kind, Session, Spans, Turn, spans
 from ctxreplay.text.phrases import counted
 from ctxreplay.tokens.calibration import (
     Basis,
@@ -48,8 +48,8 @@ class Sizes:
     """For each turn, the stretch between compactions that its unlogged band was fitted to."""
     unsized: int = 0
     """Blocks of hidden reasoning whose size nothing in the log gives. They count as empty."""
-    guessed: int = 0
-    """Attachments that are no image of a known size."""
+    guessed: list[int] = field(default_factory=list)
+    """The positions of attachments that are no image of a known size."""
     _marks: dict[Kind, list[int]] = field(
         default_factory=lambda: {Kind.SYSTEM: [], Kind.TOOL_DEFINITION: []}
     )
@@ -86,6 +86,15 @@ class Sizes:
             else fit.overhead
         )
 
+    def guesswork(self, held: Spans) -> int:
+        """The tokens among these blocks that are a guess."""
+        return sum(map(self.block, spans.among(held, self.guessed))) if self.guessed else 0
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it counts with the model's own tokenizer."""
+        return self.counter.model.family == "openai" and not self.counter.tokenizer.is_estimate
+
     def recorded(self, turns: Sequence[Turn]) -> list[int]:
         """Each turn's prompt as the log has it, the unlogged band included."""
         pairs = zip(turns, _sums(map(self.block, range(len(self.content))), turns), strict=True)
@@ -97,7 +106,7 @@ class Sizes:
             return Basis.ESTIMATED
         if self.calibration.turns:
             return Basis.CALIBRATED
-        return Basis.COUNTED if self.counter.model.family == "openai" else Basis.ESTIMATED
+        return Basis.COUNTED if self.is_exact else Basis.ESTIMATED
 
     @property
     def explanation(self) -> str:
@@ -120,7 +129,7 @@ class Sizes:
                 f"The size of {counted(self.unsized, 'hidden reasoning block')} is unknown."
             )
         if self.guessed:
-            said.append(f"The size of {counted(self.guessed, 'attachment')} is a guess.")
+            said.append(f"The size of {counted(len(self.guessed), 'attachment')} is a guess.")
         return " ".join(said)
 
     def _method(self) -> str:
@@ -161,7 +170,11 @@ def measure(session: Session, counter: TokenCounter | None = None) -> Sizes:
     if whole:
         _compare(sizes, session, whole)
     sizes.unsized = unsized_thoughts(session, thoughts)
-    sizes.guessed = sum(b.kind is Kind.MEDIA and not (b.pixels or b.tokens) for b in session.blocks)
+    sizes.guessed = [
+        at
+        for at, b in enumerate(session.blocks)
+        if b.kind is Kind.MEDIA and not (b.pixels or b.tokens)
+    ]
     return sizes
 
 

@@ -55,25 +55,35 @@ def unknown_parts(raw: object, kind: Kind) -> list[Part]:
 
 def without_encoded(value: object, encoded: list[str]) -> Any:
     """A JSON value without ciphertext, and with its encoded files moved to `encoded`."""
+    if isinstance(value, list) and _is_bytes(value):
+        encoded.append(base64.b64encode(bytes(value)).decode())
+        return ""
     if isinstance(value, list):
         return [without_encoded(item, encoded) for item in value]
     if isinstance(value, dict):
         held = ((key, item) for key, item in value.items() if not _is_ciphertext(key, item))
         return {key: without_encoded(item, encoded) for key, item in held}
-    if isinstance(value, str) and _is_encoded(value):
+    if isinstance(value, str) and is_encoded(value):
         encoded.append(value)
         return ""
     return value
 
 
 def _is_ciphertext(key: str, value: object) -> bool:
-    is_signature = key.lower().endswith("signature") and _is_encoded(str(value))
+    is_signature = key.lower().endswith("signature") and is_encoded(str(value))
     return is_signature or key.startswith("encrypted_")
 
 
-def _is_encoded(text: str) -> bool:
+def is_encoded(text: str) -> bool:
     is_long = len(text) >= _LEAST_BASE64_CHARS
-    return bool(_DATA_URL.match(text) or (is_long and _BASE64.fullmatch(text)))
+    is_pythons = is_long and text.startswith(("b'", 'b"')) and "\\x" in text
+    return bool(_DATA_URL.match(text) or is_pythons or (is_long and _BASE64.fullmatch(text)))
+
+
+def _is_bytes(values: list[Any]) -> bool:
+    """As JavaScript saves a buffer."""
+    is_long = len(values) >= _LEAST_BASE64_CHARS
+    return is_long and all(type(value) is int and 0 <= value < 256 for value in values)
 
 
 def _strings(value: object) -> Iterator[str]:
@@ -104,7 +114,7 @@ def _pixels(address: str) -> tuple[int, int] | None:
 
     encoded = address[:_HEADER_CHARS].partition(",")[2]
     try:
-        header = io.BytesIO(base64.b64decode(encoded[: len(encoded) // 4 * 4]))
+        header = io.BytesIO(base64.urlsafe_b64decode(encoded[: len(encoded) // 4 * 4]))
         with (
             warnings.catch_warnings(action="ignore"),
             Image.open(header, formats=("PNG", "JPEG", "GIF", "WEBP")) as image,

@@ -15,8 +15,14 @@ from ctxreplay.text.json_values import (
     objects,
 )
 from ctxreplay.text.times import as_time
-from ctxreplay.wire.attachments import media_part, unknown_parts
-from ctxreplay.wire.context_edits import NO_EDITS, PROVIDER_SUMMARY, read_edits
+from ctxreplay.wire.attachments import is_encoded, media_part, unknown_parts
+from ctxreplay.wire.context_edits import (
+    FOR_ONE_TURN,
+    NO_EDITS,
+    PROVIDER_SUMMARY,
+    TOOL_CHANGES,
+    read_edits,
+)
 from ctxreplay.wire.message import Message, Part
 from ctxreplay.wire.usage import read_usage
 
@@ -50,6 +56,9 @@ def read_message(raw: Object, source: str = "") -> Message:
         parts = result_parts(content, as_name(raw.get("tool_call_id")), name)
     elif raw.get("type") == "additional_tools":
         parts = read_tools(raw.get("tools"))
+    elif raw.get("clear_at") == "next_user_message":
+        parts = read_parts(content, Kind.DOCUMENT)
+        parts = [part._replace(tool=part.tool or FOR_ONE_TURN) for part in parts]
     elif raw.get("lc_source") == "summarization" or raw.get("isSummary"):  # LangChain, Roo Code
         parts = read_parts(content, Kind.SUMMARY)
     else:
@@ -68,7 +77,9 @@ def read_message(raw: Object, source: str = "") -> Message:
         retired_by=as_name(first(raw, "condenseParent", "truncationParent")),
         model=as_name(raw.get("model")),
         usage=read_usage(raw.get("usage"), raw),
-        edits=read_edits({}, raw) if "context_management" in raw else NO_EDITS,
+        edits=read_edits({}, raw)
+        if "context_management" in raw or "input_transformations" in raw
+        else NO_EDITS,
     )
 
 
@@ -82,7 +93,9 @@ def read_parts(content: object, kind: Kind) -> list[Part]:
             parts += text_parts(as_text(raw), kind)
         elif reader := _part_reader(raw):
             parts += reader(raw)
-        elif isinstance(text := first(raw, "text", "content", "refusal"), str):
+        elif isinstance(text := first(raw, "text", "content", "refusal"), str) and (
+            "text" in str(raw.get("type", "text")) or not is_encoded(text)
+        ):
             parts += text_parts(text, kind)
         else:
             parts += unknown_parts(raw, kind if kind is Kind.TOOL_RESULT else Kind.UNKNOWN)
@@ -129,7 +142,7 @@ def _is_part(value: object) -> bool:
 def read_tools(tools: object) -> list[Part]:
     """Tool definitions, each as `{name, description, parameters}` where it is a function."""
     parts = []
-    for raw in objects(tools):
+    for raw in (one for listed in objects(tools) for one in _pinned(listed)):
         tool = dict(as_object(raw.get("function")) or raw)
         for spelling in ("input_schema", "inputSchema"):
             if spelling in tool:
@@ -144,6 +157,19 @@ def read_tools(tools: object) -> list[Part]:
         name = as_name(first(tool, "name", "type")) or "unknown"
         parts.append(Part(Kind.TOOL_DEFINITION, as_text(tool), tool=name))
     return parts
+
+
+def _pinned(tool: Object) -> list[Object]:
+    """An MCP toolset that lists its tools stands for those of them that are switched on."""
+    if tool.get("type") != "mcp_toolset" or not objects(tool.get("tools")):
+        return [tool]
+    found = []
+    for one in objects(tool["tools"]):
+        own = as_object(dig(tool, "configs", str(one.get("name"))))
+        settings = as_object(tool.get("default_config")) | own
+        if settings.get("enabled") is not False:
+            found.append(one | {"defer_loading": True} if settings.get("defer_loading") else one)
+    return found
 
 
 def _result(raw: Object) -> list[Part]:
@@ -163,7 +189,14 @@ def _reasoning(raw: Object) -> list[Part]:
     return [Part(Kind.REASONING, text if isinstance(text, str) else "")]
 
 
-def compaction_parts(raw: Object) -> list[Part]:
+def _tool_change(raw: Object) -> list[Part]:
+    if definition := dig(raw, "tool", "definition"):
+        return read_tools([definition])
+    name = as_name(first(as_object(raw.get("tool")), "name", "server_name"))
+    return [Part(Kind.SYSTEM, name or "", raw["type"])]
+
+
+def _compaction(raw: Object) -> list[Part]:
     """A provider's summary. Anthropic ignores one whose content is null: that compaction failed."""
     is_opaque = raw.get("id") or ("content" not in raw and raw.get("encrypted_content"))
     text = as_text(raw.get("content")) or (ENCRYPTED_SUMMARY if is_opaque else "")
@@ -190,7 +223,8 @@ _PART_READERS: dict[str, _PartReader] = {
         ("image image_url input_image", lambda raw: [media_part(raw, "image")]),
         ("audio input_audio", lambda raw: [media_part(raw, "audio")]),
         ("file input_file", lambda raw: [media_part(raw, "file")]),
-        ("compaction", compaction_parts),
+        ("compaction", _compaction),
+        (" ".join(TOOL_CHANGES), _tool_change),
     )
     for name in names.split()
 }

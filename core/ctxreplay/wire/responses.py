@@ -1,5 +1,6 @@
 """OpenAI's Responses API: reading its items, which Codex and many traces also hold."""
 
+import hashlib
 from collections.abc import Iterable
 
 from ctxreplay.model import ENCRYPTED_SUMMARY, Kind
@@ -106,7 +107,9 @@ def read_item(raw: Object, source: str) -> Message:
     if type.endswith("_call"):
         return Message("assistant", _call(raw, type.removesuffix("_call")), source=source)
     if type.startswith("compaction"):
-        summary = Part(Kind.SUMMARY, ENCRYPTED_SUMMARY, PROVIDER_SUMMARY)
+        sealed = as_text(raw.get("encrypted_content")).encode(errors="replace")
+        id = hashlib.blake2s(sealed, digest_size=8).hexdigest()  # which tells one from another
+        summary = Part(Kind.SUMMARY, ENCRYPTED_SUMMARY, PROVIDER_SUMMARY, id)
         return Message("user", [summary], source=source)
     if type == "mcp_list_tools":
         return Message("assistant", [Part(Kind.DOCUMENT, as_text(raw.get("tools")))], source=source)

@@ -10,7 +10,8 @@ from ctxreplay.text.json_values import Object, as_count, as_name, as_object, dig
 _STANDARD_TIERS = ("standard", "default", "auto", "on_demand")
 _REPLYING_PASSES = ("message", "fallback_message")
 _PURPOSES = {"message": "tool use", "advisor_message": "advisor"}
-_LIFETIMES = {"5m": 300, "30m": 1800, "1h": 3600, "12h": 43_200}
+_MARKED_MESSAGES = 4
+_LIFETIMES = {"5m": 300, "30m": 1800, "1h": 3600, "12h": 43_200, "24h": 86_400}
 
 
 def read_usage(value: object, response: Object | None = None) -> Usage | None:
@@ -23,10 +24,15 @@ def read_usage(value: object, response: Object | None = None) -> Usage | None:
     usage = next((read for key, read in _SPELLINGS.items() if key in raw), _anthropic)(raw)
     if not usage.prompt_tokens:
         return None
+    if (cached := usage.cache_read_tokens + usage.cache_write_tokens) > usage.prompt_tokens:
+        usage = replace(
+            usage, prompt_tokens=usage.prompt_tokens + cached
+        )  # a gateway left them out
     said = (*(raw.get(key) for key in ("speed", "service_tier")), dig(response, "service_tier"))
     return with_facts(
         usage,
         tier=next(filter(None, map(read_tier, said)), None),
+        provider="groq" if dig(response, "x_groq") else None,
         web_searches=count(raw, "server_tool_use", "web_search_requests"),
         miss_reason=as_name(dig(response, "diagnostics", "cache_miss_reason", "type")),
     )
@@ -46,7 +52,14 @@ def fuller(own: Usage | None, other: Usage | None) -> Usage | None:
         own = replace(
             own, cache_seconds=other.cache_seconds, short_write_tokens=other.short_write_tokens
         )
-    facts = ("tier", "provider", "web_searches", "miss_reason")
+    facts = (
+        "tier",
+        "provider",
+        "web_searches",
+        "miss_reason",
+        "audio_tokens",
+        "audio_output_tokens",
+    )
     return with_facts(own, **{name: getattr(own, name) or getattr(other, name) for name in facts})
 
 
@@ -59,7 +72,7 @@ def count(raw: Object, *path: str) -> int:
     return as_count(dig(raw, *path)) or 0
 
 
-def with_lifetimes(usage: Usage, figures: object) -> Usage:
+def with_writes(usage: Usage, figures: object) -> Usage:
     """Given figures with names such as `ephemeral_1h_input_tokens` or `ttl_30m_tokens`."""
     written: dict[int, int] = {}
     for name, value in as_object(figures).items():
@@ -70,6 +83,26 @@ def with_lifetimes(usage: Usage, figures: object) -> Usage:
     longest, total = max(written), max(usage.cache_write_tokens, sum(written.values()))
     short = total - written[longest] if longest >= _LIFETIMES["1h"] else 0
     return replace(usage, cache_write_tokens=total, cache_seconds=longest, short_write_tokens=short)
+
+
+def asked_lifetime(request: Object) -> int | None:
+    """How long a request asks its provider to cache it, in seconds, at its last marker."""
+    latest = objects(request.get("messages"))[-_MARKED_MESSAGES:]
+    marked = [
+        *objects(request.get("tools")),
+        *objects(request.get("system")),
+        *(part for message in latest for part in objects(message.get("content"))),
+        request,
+    ]
+    asked = [dig(one, "cache_control", "ttl") or "5m" for one in marked if one.get("cache_control")]
+    asked += filter(None, [request.get("prompt_cache_retention")])
+    asked += filter(None, [dig(request, "prompt_cache_options", "ttl")])
+    return _LIFETIMES.get(str(asked[-1])) if asked else None
+
+
+def with_lifetime(usage: Usage | None, asked: int | None) -> Usage | None:
+    """What the usage itself says goes first."""
+    return with_facts(usage, cache_seconds=asked) if usage and not usage.cache_seconds else usage
 
 
 def _openai(raw: Object) -> Usage:
@@ -88,9 +121,11 @@ def _openai(raw: Object) -> Usage:
         or count(raw, "cache_creation_input_tokens"),
         output_tokens=output,
         reasoning_tokens=reasoning,
+        audio_tokens=count(details, "audio_tokens"),
+        audio_output_tokens=count(raw, "completion_tokens_details", "audio_tokens"),
     )
     lifetimes = first(details, "cache_write_tokens_details", "cache_creation_token_details")
-    return with_lifetimes(usage, lifetimes or raw.get("cache_creation"))
+    return with_writes(usage, lifetimes or raw.get("cache_creation"))
 
 
 def _responses(raw: Object) -> Usage:
@@ -107,7 +142,7 @@ def _responses(raw: Object) -> Usage:
             else raw.get("reasoning_output_tokens")
         ),
     )
-    return with_lifetimes(usage, details.get("cache_write_tokens_details"))
+    return with_writes(usage, details.get("cache_write_tokens_details"))
 
 
 def _gemini(raw: Object) -> Usage:
@@ -120,9 +155,16 @@ def _gemini(raw: Object) -> Usage:
         cache_read_tokens=count(raw, "cached_content_token_count"),
         output_tokens=count(raw, "candidates_token_count") + (thoughts or 0),
         reasoning_tokens=thoughts,
+        audio_tokens=_audio(raw.get("prompt_tokens_details")),
+        audio_output_tokens=_audio(raw.get("candidates_tokens_details")),
         tier=read_tier(first(raw, "traffic_type", "service_tier")),
         passes=(SideCall("tool use", Usage(fetched)),) if fetched else (),
     )
+
+
+def _audio(modalities: object) -> int:
+    heard = (one for one in objects(modalities) if one.get("modality") == "AUDIO")
+    return sum(count(one, "tokenCount") or count(one, "token_count") for one in heard)
 
 
 def _anthropic(raw: Object) -> Usage:
@@ -136,8 +178,11 @@ def _replying_pass(raw: Object) -> Usage:
     replying = [one for one in passes if one.get("type") in _REPLYING_PASSES] or passes
     if not passes or not _anthropic_pass(last := replying[-1]).prompt_tokens:
         return _anthropic_pass(raw)
+    purposes = _PURPOSES | (
+        {"message": "refused"} if last.get("type") == "fallback_message" else {}
+    )
     others = tuple(
-        SideCall(_PURPOSES.get(type, type), _anthropic_pass(one), as_name(one.get("model")))
+        SideCall(purposes.get(type, type), _anthropic_pass(one), as_name(one.get("model")))
         for one in passes
         if one is not last
         for type in [as_name(one.get("type")) or "unknown"]
@@ -155,7 +200,7 @@ def _anthropic_pass(raw: Object) -> Usage:
         cache_write_tokens=written,
         output_tokens=count(raw, "output_tokens"),
     )
-    dated = with_lifetimes(usage, raw.get("cache_creation"))
+    dated = with_writes(usage, raw.get("cache_creation"))
     return replace(
         dated, cache_write_tokens=written, short_write_tokens=min(written, dated.short_write_tokens)
     )
@@ -185,7 +230,7 @@ def billed(
 
     They are added where the figures plainly lack them.
     """
-    usage = with_lifetimes(Usage(sent, read, written), lifetimes)
+    usage = with_writes(Usage(sent, read, written), lifetimes)
     cached = read + usage.cache_write_tokens
     if cached > sent or total == sent + cached + output:
         sent += cached
@@ -214,7 +259,8 @@ def detailed_usage(sent: int, output: int, inputs: object, outputs: object) -> U
         lifetimes=inputs,
     )
     tiers = (tier for tier in ("flex", "priority") if tier in as_object(inputs))
-    return with_facts(usage, tier=next(tiers, None))
+    heard, spoken = (count(as_object(side), "audio") for side in (inputs, outputs))
+    return with_facts(usage, tier=next(tiers, None), audio_tokens=heard, audio_output_tokens=spoken)
 
 
 def langchain_usage(message: Object) -> Usage | None:

@@ -5,13 +5,14 @@ from enum import StrEnum
 from itertools import takewhile
 from typing import NamedTuple
 
-from ctxreplay.analysis.cost import idle_seconds
+from ctxreplay.analysis.cost import idle_seconds, lifetimes
 from ctxreplay.engine.index.session_index import TurnDelta
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import FIXED_KINDS, Kind, Turn, Usage, spans
 from ctxreplay.text.phrases import duration
 from ctxreplay.tokens.prices import Tariff, turn_tariff
 
+_FIXED_WITHIN = 1.25
 _LARGE_MISS = (4096, 0.5)
 """Tokens, or share of the prompt. Less is the lag of a cache that works, and counts as new text."""
 
@@ -56,6 +57,7 @@ def _misses(recorded: Replay) -> Iterator[CacheMiss]:
     session, lifetime = recorded.session, None
     usages = [turn.usage for turn in session.turns if turn.usage]
     is_used = any(usage.cache_read_tokens or usage.cache_write_tokens for usage in usages)
+    _, outlived = lifetimes(recorded.index)
     for delta in recorded.index.deltas:
         turn, parent = delta.turn, recorded.index.parent(delta.turn)
         if not (turn.usage and parent and parent.turn.usage):
@@ -65,7 +67,9 @@ def _misses(recorded: Replay) -> Iterator[CacheMiss]:
         if tokens and (rate := _surcharge(turn.usage, prices)) != 0:
             cause = MissCause.UNUSED, "the log shows no use of the cache"
             if is_used:
-                cause = _cause(recorded, delta, parent.turn, lifetime or prices.cache_seconds)
+                cause = _cause(
+                    recorded, delta, parent.turn, lifetime or max(outlived, prices.cache_seconds)
+                )
             yield CacheMiss(turn.number, tokens, rate and rate * tokens, *cause)
 
 
@@ -94,7 +98,7 @@ def _surcharge(usage: Usage, prices: Tariff) -> float | None:
 
 
 def _cause(
-    recorded: Replay, delta: TurnDelta, before: Turn, lifetime: int
+    recorded: Replay, delta: TurnDelta, before: Turn, lifetime: float
 ) -> tuple[MissCause, str]:
     """The provider's own word, or else the first of these that would have been enough."""
     turn, blocks = delta.turn, recorded.session.blocks
@@ -104,14 +108,17 @@ def _cause(
         return MissCause.MODEL, f"the model changed to {turn.model}"
     if turn.usage and before.usage and "fast" in {turn.usage.tier} ^ {before.usage.tier}:
         return MissCause.MODEL, "fast mode was switched"
-    if (idle := idle_seconds(recorded.index, delta)) > lifetime:
-        return MissCause.PAUSE, f"a pause of {duration(idle)}; the cache lasts {duration(lifetime)}"
+    read = turn.usage.cache_read_tokens if turn.usage else 0
+    # Other sessions may have kept the fixed prompt alive, but nothing after it.
+    is_cold = read <= _FIXED_WITHIN * recorded.fixed[turn.number - 1]
+    if is_cold and (idle := idle_seconds(recorded.index, delta)) > lifetime:
+        pause = duration(idle) if idle >= 2 * lifetime else f"over {duration(lifetime)}"
+        return MissCause.PAUSE, f"a pause of {pause}, which is longer than the cache lasts"
     if turn.compaction:
         return MissCause.COMPACTION, "a compaction"
     if kinds := {blocks[at].kind for at in (*delta.entering, *delta.leaving)} & FIXED_KINDS:
         what = "the tools" if Kind.TOOL_DEFINITION in kinds else "the system prompt"
         return MissCause.TOOLS, f"{what} changed"
-    read = turn.usage.cache_read_tokens if turn.usage else 0
     if delta.leaving and _explains(recorded, delta, before, read):
         reasons = (clearing.reason for clearing in turn.clearings)
         return MissCause.EDIT, f"an edit to the history ({next(reasons, 'by the application')})"

@@ -37,7 +37,8 @@ def fixed_prompt(seen: Evidence) -> Iterator[Finding]:
         yield Finding(
             "fixed-prompt",
             Severity.WASTE,
-            f"Every call carries {size:,} tokens {what}: {share:.0%} of all prompt tokens{money}.",
+            f"Every call carries about {size:,} tokens {what}: "
+            f"{share:.0%} of all prompt tokens{money}.",
             "Remove the tools and instructions that this kind of session does not use.",
             turns,
             part.tokens,

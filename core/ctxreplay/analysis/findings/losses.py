@@ -13,14 +13,18 @@ from ctxreplay.text.phrases import counted, listed
 
 _HIGH_FILL = 0.85
 _LARGE_DROP = 0.1
-"""Of the bill. A smaller one still makes verdicts uncertain."""
+"""Of a rebuilt prompt. A smaller one still makes verdicts uncertain."""
 
 
 def fill(seen: Evidence) -> Iterator[Finding]:
     replay = seen.replay
     if replay.limits is None or _is_window_wrong(replay):
         return
-    over, peak = (replay.tokens - replay.limits).clip(0), int(replay.tokens.argmax())
+    sizes = replay.tokens
+    if replay.policy.follows_log and not replay.limit.is_from_policy:  # the bill knows best
+        bills = [turn.usage.prompt_tokens if turn.usage else 0 for turn in replay.session.turns]
+        sizes = np.where(bills, bills, sizes)
+    over, peak = (sizes - replay.limits).clip(0), int(sizes.argmax())
     if replay.overflows:
         yield Finding(
             "overflow",
@@ -32,14 +36,14 @@ def fill(seen: Evidence) -> Iterator[Finding]:
             int(over.sum()),
         )
     # A policy that trims is meant to fill its budget, and so is an agent that compacts.
-    elif _never_trims(replay) and (high := replay.tokens >= _HIGH_FILL * replay.limits).any():
+    elif _never_trims(replay) and (high := sizes >= _HIGH_FILL * replay.limits).any():
         yield Finding(
             "high-fill",
             Severity.RISK,
-            f"The prompt reaches {replay.tokens[peak] / replay.limits[peak]:.0%} of the budget.",
+            f"The prompt reaches {sizes[peak] / replay.limits[peak]:.0%} of the budget.",
             "One large tool result would overflow it. Trim earlier, in batches.",
             (np.flatnonzero(high) + 1).tolist(),
-            math.ceil((replay.tokens - _HIGH_FILL * replay.limits)[high].sum()),
+            math.ceil((sizes - _HIGH_FILL * replay.limits)[high].sum()),
         )
 
 
@@ -123,7 +127,8 @@ def unexplained_drops(seen: Evidence) -> Iterator[Finding]:
         return
     missing = {turn.number: shortfall(replay, turn.number) for turn in replay.session.turns}
     for turn, tokens in sharp_drops(replay):
-        if -tokens >= _LARGE_DROP * int(replay.tokens[turn - 1]):
+        is_recorded = replay.session.turn(turn).origin is Origin.RECORDED
+        if is_recorded or -tokens >= _LARGE_DROP * int(replay.tokens[turn - 1]):
             missing[turn] = -tokens
     if turns := [turn for turn, tokens in missing.items() if tokens]:
         worst = max(turns, key=missing.__getitem__)

@@ -8,7 +8,7 @@ from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.analysis.summary_audit import audit_recorded, audit_round
 from ctxreplay.engine.edits import State
 from ctxreplay.engine.replay import Replay
-from ctxreplay.model import Kind, Section
+from ctxreplay.model import Kind, Section, spans
 from ctxreplay.strategies.summary import Round, Stalled
 from ctxreplay.text.literals import is_context_specific
 from ctxreplay.text.phrases import listed
@@ -45,7 +45,11 @@ def summaries(seen: Evidence) -> Iterator[Finding]:
         lost |= {v: turn for v in missing if v not in rest and not _is_reworded(v, replay, turn)}
         # Harnesses append the log's own path to a summary, and a model may well work out a date.
         for value in found.invented:
-            if replay.session.id not in value and _ID.fullmatch(value):
+            if (
+                replay.session.id not in value
+                and _ID.fullmatch(value)
+                and _may_mislead(replay, turn, value)
+            ):
                 invented.setdefault(value, turn)
     for verb, cases, remedy in (
         ("lost", lost, "Add a ledger, which keeps exact values."),
@@ -81,6 +85,14 @@ def _may_be_missed(replay: Replay, turn: int, value: str, last_at: int) -> bool:
     results = (block.text for block in replay.session.blocks if block.kind is Kind.TOOL_RESULT)
     is_findable = not _ID.fullmatch(value) and any(value in text for text in results)
     return (is_repeated or is_open) and not is_findable
+
+
+def _may_mislead(replay: Replay, turn: int, value: str) -> bool:
+    """The log shows whether a reply took it up, unless it ends too soon for that."""
+    later = replay.session.turns[turn - 1 :]
+    replies = (replay.session.blocks[at].text for one in later for at in spans.positions(one.reply))
+    is_open = not replay.policy.follows_log or len(later) <= _SOON_TURNS
+    return is_open or any(value in text for text in replies)
 
 
 def _is_reworded(value: str, replay: Replay, turn: int) -> bool:

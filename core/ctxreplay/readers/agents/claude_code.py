@@ -85,7 +85,13 @@ def _session(branch: Branch, title: str) -> Session:
     paid = _rewound_calls(branch.rewound)
     session_id = as_name(last_row.get("sessionId"))
     if not last_row.get("isSidechain"):
-        return builder.build(session_id, title=title, side_calls=paid)
+        origins = (
+            as_name(dig(row.raw, "forkedFrom", "sessionId")) for row in reversed(branch.rows)
+        )
+        origin = next((id for id in origins if id and id != session_id), None)
+        if origin:
+            builder.notes.append(f"A fork of {origin}. The turns copied from it have its bills.")
+        return builder.build(session_id, title=title, parent=origin, side_calls=paid)
     agent = as_name(last_row.get("agentId")) or str(branch.rows[0].raw["uuid"])[:8]
     return builder.build(f"{session_id}.{agent}", parent=session_id, side_calls=paid)
 

@@ -30,7 +30,7 @@ from ctxreplay.tokens.models import named_provider
 from ctxreplay.wire.context_edits import read_edits
 from ctxreplay.wire.message import Message
 from ctxreplay.wire.parts import is_message, read_message
-from ctxreplay.wire.usage import with_facts
+from ctxreplay.wire.usage import asked_lifetime, with_facts, with_lifetime
 
 _LISTS_OF_SESSIONS = ("sessions", "conversations", "calls", "data")
 _OUTCOMES = ("reward", "score", "outcome", "resolved", "success", "label", "exit_status")
@@ -126,9 +126,10 @@ def read_entries(
         reply.time = reply.time or as_time(first(entry, "timestamp", "time", "created_at"))
         reply.model = reply.model or as_name(request.get("model"))
         reply.edits = read_edits(request, response)
-        reply.usage = with_facts(
-            reply.usage, provider=named_provider(as_name(request.get("model")))
-        )
+        reply.usage = with_lifetime(reply.usage, asked_lifetime(request))
+        if reply.usage and not reply.usage.provider:
+            provider = named_provider(as_name(request.get("model")))
+            reply.usage = with_facts(reply.usage, provider=provider)
         if not reply.parts:
             notes.append(f"The call at {place or 'the top'} has no reply; it may have failed.")
         conversation = as_name(first(as_object(entry.get("metadata")) | entry, *_CONVERSATION_IDS))

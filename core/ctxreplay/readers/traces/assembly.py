@@ -12,6 +12,7 @@ from ctxreplay.readers.traces.gaps import content_key, fill_gaps, has_history, r
 from ctxreplay.text.encoding import without_surrogates
 from ctxreplay.text.phrases import counted
 from ctxreplay.wire.message import SYSTEM_ROLES, TOOLS_ROLE, with_tools
+from ctxreplay.wire.usage import with_lifetime
 
 _Item = TypeVar("_Item", Block, Turn, Session)
 
@@ -87,7 +88,8 @@ def _call(node: TraceNode, conversation: str) -> Call:
     for message in prompt:
         if message.role == TOOLS_ROLE:
             message.source = node.reply.source
-    reply = replace(node.reply, time=node.start)
+    usage = with_lifetime(node.reply.usage, node.cache_seconds)
+    reply = replace(node.reply, time=node.start, usage=usage)
     return Call(
         prompt,
         reply,

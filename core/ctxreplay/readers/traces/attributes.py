@@ -7,6 +7,7 @@ from ctxreplay.readers.traces.call_tree import Role, TraceNode
 from ctxreplay.readers.traces.payloads import read_history
 from ctxreplay.readers.traces.span import Span
 from ctxreplay.text.json_values import Object
+from ctxreplay.tokens.models import provider_at
 from ctxreplay.wire.usage import read_tier, with_facts
 
 _ATTRIBUTE_LIMIT = 128
@@ -39,7 +40,9 @@ def new_node(span: Span, role: Role) -> TraceNode:
 
 def with_pricing(usage: Usage | None, span: Span) -> Usage | None:
     tier = span.text("openai.response.service_tier", "gen_ai.openai.response.service_tier")
-    provider = span.text("gen_ai.provider.name", "llm.provider", "gen_ai.system")
+    provider = provider_at(span.text("server.address")) or span.text(
+        "gen_ai.provider.name", "llm.provider", "gen_ai.system"
+    )
     return with_facts(usage, tier=read_tier(tier), provider=provider)
 
 

@@ -41,6 +41,8 @@ class TraceNode:
     is_compacted: bool = False
     request: Object = field(default_factory=dict)
     """Those fields of its request body that tell the provider how to edit the prompt."""
+    cache_seconds: int | None = None
+    """The lifetime that its request asked for."""
     notes: list[str] = field(default_factory=list)
 
     @property

@@ -55,6 +55,8 @@ def _add_prompt(node: TraceNode, span: Span) -> None:
         if whole.prompt and len(whole.prompt) >= len(node.prompt):
             node.prompt, node.tools, node.incomplete = whole.prompt, whole.tools, False
     node.tools = node.tools or read_tools(span)
+    for key in ("llm.invocation_parameters", "input.value"):
+        payloads.add_settings(node, as_object(unpacked(span.value(key))))
 
 
 def read_tools(span: Span) -> list[Part]:
@@ -71,11 +73,11 @@ def _add_reply(node: TraceNode, span: Span) -> None:
         for item in indexed(span.value("llm.output_messages")).values()
     ]
     whole = new_node(span, "model")
-    whole.request = as_object(unpacked(span.value("llm.invocation_parameters")))
+    whole.request = node.request
     payloads.add_reply(whole, span.value("output.value"), place(span))
     payloads.add_reply(node, said, place(span))
     reply = node.reply = node.reply if said else whole.reply
-    node.follows = whole.follows
+    node.follows = node.follows or whole.follows
     reply.response_id = whole.reply.response_id or span.text("gen_ai.response.id")
     reply.model = span.text("llm.model_name", "gen_ai.request.model") or whole.reply.model
     counted = billed(

@@ -25,7 +25,7 @@ from ctxreplay.wire.context_edits import read_edits
 from ctxreplay.wire.frameworks import from_langchain, read_any
 from ctxreplay.wire.message import Message, Part
 from ctxreplay.wire.parts import read_tools, result_parts
-from ctxreplay.wire.usage import fuller, langchain_usage, read_usage
+from ctxreplay.wire.usage import asked_lifetime, fuller, langchain_usage, read_usage
 
 _HISTORY_KEYS = ("messages", "contents", "input", "prompt", "prompts")
 _SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
@@ -59,8 +59,14 @@ def add_request(node: TraceNode, value: object, source: str) -> None:
     node.tools = node.tools or any_tools(
         first(body, "tools", "functions", "toolConfig") or appended
     )
+    add_settings(node, body)
+
+
+def add_settings(node: TraceNode, body: Object) -> None:
+    """What a request body says of how its provider is to extend, edit and cache the prompt."""
     node.follows = node.follows or as_name(body.get("previous_response_id"))
-    node.request = {key: body[key] for key in ("context_management", "reasoning") if key in body}
+    node.request |= {key: body[key] for key in ("context_management", "reasoning") if key in body}
+    node.cache_seconds = asked_lifetime(body) or node.cache_seconds
 
 
 def add_system(node: TraceNode, value: object, source: str) -> None:
@@ -134,7 +140,7 @@ def add_reply(node: TraceNode, value: object, source: str) -> None:
     body, reply = as_object(held), Message("assistant", source=source)
     # A structured answer can have a `role` of its own.
     read = (read_any(raw, source) for raw in _reply_items(held))
-    said = [message for message in read if message and message.role in ("assistant", "tool")]
+    said = [m for m in read if m and (m.role in ("assistant", "tool") or m.holds(Kind.SUMMARY))]
     usage = first(body, "usage", "usageMetadata", "usage_metadata")
     usage = read_usage(usage or dig(body, "llm_output", "token_usage"), body)
     if len(said) > 1 and all(
@@ -149,8 +155,7 @@ def add_reply(node: TraceNode, value: object, source: str) -> None:
     elif value and held and not usage and body.get("object") != "response":
         reply.parts = [Part(Kind.ASSISTANT, as_text(value))]
     reply.usage = fuller(langchain_usage(body) or reply.usage, usage)
-    reported = body if body.keys() & {"context_management", "reasoning"} else _metadata(held)
-    reply.edits = read_edits(node.request, reported)
+    reply.edits = read_edits(node.request, _metadata(held) or body)
     reply.model = reply.model or as_name(first(body, "model", "modelVersion", "model_version"))
     if body.keys() & {"choices", "output", "stop_reason"}:
         reply.response_id = as_name(body.get("id"))
