@@ -180,7 +180,7 @@ class Run:
     @cached_property
     def account(self) -> Account:
         """The billed input in its parts, and the real cache's misses."""
-        return account(self.replay.recorded, self.relatives)
+        return account(self.replay.recorded, self.relatives) if self.bill else Account([], [])
 
     @cached_property
     def relatives(self) -> list[Session]:
@@ -192,7 +192,7 @@ class Run:
     @cached_property
     def caveats(self) -> Caveats:
         """What the log leaves out or contradicts."""
-        return caveats(self.replay.recorded)
+        return caveats(self.replay)
 
     @property
     def totals(self) -> Totals:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from ctxreplay.analysis.billing.gaps import shortfall
-from ctxreplay.engine.replay import Replay
+from ctxreplay.engine.replay import Replay, once_a_session
 from ctxreplay.model import Session
 from ctxreplay.text.phrases import counted
 
@@ -32,8 +32,9 @@ class Caveats:
         return [*self.warnings, *self.notes[:most_notes], *more]
 
 
-def caveats(recorded: Replay) -> Caveats:
-    """For a replay that follows the log. They hold under every policy."""
+@once_a_session
+def caveats(replay: Replay) -> Caveats:
+    recorded = replay.recorded
     turns, warnings = recorded.session.turns, _partial(recorded.session)
     if short := {t.number: tokens for t in turns if (tokens := shortfall(recorded, t.number))}:
         worst = max(short, key=short.__getitem__)

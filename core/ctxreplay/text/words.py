@@ -2,7 +2,6 @@
 
 import re
 import threading
-from collections.abc import Callable
 from functools import lru_cache, partial
 from itertools import chain
 
@@ -29,11 +28,12 @@ def _in_chunk(chunk: str) -> tuple[str, ...]:
     return tuple(_stemmers.english.stemWords(found))
 
 
-def words(text: str, in_chunk: Finder = _in_chunk) -> list[str]:
-    """The stems of its words in order, without stop words."""
-    return list(chain.from_iterable(map(in_chunk, unescaped(text).split())))
+def words(text: str, in_chunk: Finder = _in_chunk, as_set: bool = False) -> list[str]:
+    """The stems of its words in order, without stop words. For a set, repeats may be left out."""
+    chunks = unescaped(text).split()
+    return list(chain.from_iterable(map(in_chunk, set(chunks) if as_set else chunks)))
 
 
-def caching_words() -> Callable[[str], list[str]]:
+def caching_words() -> partial[list[str]]:
     """A faster `words` for one session: it remembers what lies between two spaces."""
     return partial(words, in_chunk=lru_cache(CACHED_CHUNKS)(_in_chunk))

@@ -31,7 +31,9 @@ class Lexicon:
         self.literals_in = caching_literals()
         self.words_in = words_in = caching_words()
         self.literals = _ByBlock(blocks, self.literals_in).__getitem__
-        self.words = _ByBlock(blocks, lambda text: frozenset(words_in(text))).__getitem__
+        self.words = _ByBlock(
+            blocks, lambda text: frozenset(words_in(text, as_set=True))
+        ).__getitem__
         self.terms = TermIndex(blocks, words_in)
         self.uses = Uses(blocks, self.literals)
         self.mention = _Relation(blocks, partial(_mentions, self.literals, self.words))
