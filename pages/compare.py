@@ -1,14 +1,23 @@
 """The Compare screen: policies side by side on one session."""
 
+from itertools import starmap
+
 import streamlit as st
 
 from ctxreplay.analysis.labels import block_name
+from ctxreplay.analysis.needs.need import Need
 from ctxreplay.charts.tuning import sizes_compared
 from ctxreplay.engine.edits import Piece, State
 from ctxreplay.model import Kind
-from ctxreplay.run import Run
-from ctxreplay.text.phrases import counted, dollars
-from ctxreplay.views.compare import AlignedBlock, aligned, comparison_headline
+from ctxreplay.text.phrases import counted
+from ctxreplay.views.compare import (
+    AlignedBlock,
+    Scored,
+    aligned,
+    comparison_headline,
+    figures,
+    losses,
+)
 from ctxreplay.views.sentences import bill_sentence
 from pages.panels import ask_again
 from pages.shell import sidebar, turns, what_if
@@ -17,27 +26,19 @@ from pages.widgets import chart, rows, table, text
 
 now, names = sidebar.selection(), cache.policy_names()
 own = now.run.policy.name
+own += " (edited)" if url_state.current().edited and own in names else ""
 has_tools = any(block.kind is Kind.TOOL_RESULT for block in now.session.blocks)
-usual = ["as-recorded", own, "sliding-window", "coding-agent" if has_tools else "ledger", "summary"]
+usual = [
+    "as-recorded",
+    own,
+    "sliding-window",
+    "working-set" if has_tools else "keep-user",
+    "summary",
+]
 asked = [name for name in url_state.current().compared.split("\n") if name in (*names, own)]
 chosen = list(dict.fromkeys(asked or usual))[:4]
 runs = {name: now.run if name == own else what_if.beside(now.run, name) for name in chosen}
-
-
-def figures(run: Run) -> dict[str, str]:
-    totals, limit = run.totals, run.replay.limits
-    return {
-        "Budget": "none" if limit is None else f"{limit.max():,}",
-        "Prompt tokens, all turns": f"{totals.prompt_tokens:,}",
-        "Largest prompt": f"{totals.peak_tokens:,}",
-        "Modelled input cost": f"{run.cost.weighted_tokens:,.0f} weighted tokens"
-        if totals.input_cost is None
-        else dollars(totals.input_cost),
-        "Read from the cache": f"{run.cost.reuse:.0%}",
-        "Needs met": f"{totals.needs_met:,} of {totals.needs:,}",
-        "Needs with the source verbatim": f"{totals.needs_verbatim:,} of {totals.needs:,}",
-        "Turns that do not fit": f"{totals.overflows:,}",
-    }
+scored = {name: Scored(r.replay, r.needs, r.cost, r.user_words) for name, r in runs.items()}
 
 
 def held(row: AlignedBlock, piece: Piece | None) -> str:
@@ -46,12 +47,16 @@ def held(row: AlignedBlock, piece: Piece | None) -> str:
     return f"{piece.tokens:,}" if piece.state is State.KEPT else f"{piece.state}, {piece.tokens:,}"
 
 
+def loss_line(need: Need, first_turns: list[int]) -> list[str]:
+    return [need.description, *(f"turn {turn:,}" if turn else "–" for turn in first_turns)]
+
+
 def as_line(row: AlignedBlock) -> list[str]:
     name = block_name(row.shown.block, now.session.blocks, 90)
     return [name, *(held(row, piece) for piece in row.pieces)]
 
 
-now.headline(comparison_headline({name: (run.cost, run.needs) for name, run in runs.items()}))
+now.headline(comparison_headline(scored))
 st.multiselect(
     "Policies",
     list(dict.fromkeys([*names, own])),
@@ -61,12 +66,16 @@ st.multiselect(
         "compared", chosen, lambda picked: url_state.update(compared="\n".join(picked))
     ),
 )
-columns = [figures(run) for run in runs.values()]
-table.show(["", *runs], ([name, *(column[name] for column in columns)] for name in columns[0]))
+table.show(["", *runs], ([name, *cells] for name, cells in figures([*scored.values()]).items()))
 text.with_needs(
     "The replies are held fixed, so this shows what was available to the model, not how it would "
     f"have answered. A ledger or summary flatters needs met. {bill_sentence(now.run.bill)}"
 )
+if lost := losses([*scored.values()]):
+    text.heading(f"What was needed and lost: {len(lost):,}")
+    holder, page_of_losses = rows.paged(lost, "losses", per_page=8)
+    with holder:
+        table.show(["first lacking at", *runs], starmap(loss_line, page_of_losses))
 replays = {name: run.replay for name, run in runs.items()}
 chart.show(sizes_compared(replays), "compared_sizes", turns.go_to, turn=now.turn)
 turns.picker(now)

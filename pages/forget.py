@@ -81,10 +81,12 @@ with right:
         text.quiet("A note to copy to engineering")
         st.code(found.note, language=None, wrap_lines=True)
     if unmet := now.run.needs.unmet:
-        text.heading(f"Values that a reply lacked: {len(unmet):,}")
+        text.heading(f"What a reply needed and lacked: {len(unmet):,}")
         rows.show(
             list(enumerate(unmet)),
-            lambda pair: rows.Row(f"turn {pair[1].turn:,}", pair[1].value, value=str(pair[0])),
+            lambda pair: rows.Row(
+                f"turn {pair[1].turn:,}", pair[1].description, value=str(pair[0])
+            ),
             "unmet",
             lambda i: url_state.update(turn=unmet[int(i)].turn, fact=unmet[int(i)].value),
             per_page=8,

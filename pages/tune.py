@@ -20,7 +20,7 @@ if not listings:
     text.headline("No stored session matches.")
     st.stop()
 
-sizes = [one.peak_tokens for one in listings]
+sizes = cache.peaks(listings, terms["model"], terms["tool_tokens"])
 line = url_state.current().window or int(float(f"{statistics.median(sizes):.1g}"))
 over = sum(size > line for size in sizes)
 above = f"{over:,} of {counted(len(sizes), 'session')} exceed {line:,} tokens at their peak."
@@ -28,6 +28,7 @@ above = f"{over:,} of {counted(len(sizes), 'session')} exceed {line:,} tokens at
 top = st.container()
 tuning = tune_form.result(listings, terms)
 with top:
+    tuning = tuning and tune_result.group(tuning)
     text.headline(tuning.sentence if tuning else above)
     if not tuning and not url_state.current().window:
         text.quiet("That line is near their median. Set your own window in the sidebar.")

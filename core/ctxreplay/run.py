@@ -13,8 +13,10 @@ from ctxreplay.analysis.findings import Evidence, Finding, find
 from ctxreplay.analysis.forgetting import trace as tracing
 from ctxreplay.analysis.forgetting.trace import Trace
 from ctxreplay.analysis.labels import turn_names
-from ctxreplay.analysis.needs.detect import Needs, find_needs
+from ctxreplay.analysis.needs.detect import find_needs
 from ctxreplay.analysis.needs.facts import Fact
+from ctxreplay.analysis.needs.need import Needs
+from ctxreplay.analysis.user_words import UserWords, user_words
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.prompt import Prompt
 from ctxreplay.engine.replay import Replay
@@ -43,7 +45,7 @@ class Totals:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Totals) and self.as_dict() == other.as_dict()
 
-    def as_dict(self) -> dict[str, float | None]:
+    def as_dict(self) -> dict[str, object]:
         names = (name for name, member in vars(Totals).items() if isinstance(member, property))
         return {name: getattr(self, name) for name in names}
 
@@ -60,6 +62,21 @@ class Totals:
     def input_cost(self) -> float | None:
         """Modelled, in US dollars, with the summariser's calls. None without a known price."""
         return self._run.cost.dollars
+
+    @property
+    def net_input_cost(self) -> float | None:
+        """With the expected cost of fetching again what the policy took out."""
+        return self._run.cost.net_dollars
+
+    @property
+    def needs_by_kind(self) -> dict[str, tuple[int, int]]:
+        """For each kind that occurs, how many needs were met and how many there are."""
+        return {str(kind): counts for kind, counts in self._run.needs.by_kind.items()}
+
+    @property
+    def user_words_kept(self) -> float | None:
+        """A share, over all turns. None if the user says nothing."""
+        return self._run.user_words.share
 
     @property
     def needs(self) -> int:
@@ -156,6 +173,10 @@ class Run:
     @cached_property
     def needs(self) -> Needs:
         return find_needs(self.replay, self.must_keep)
+
+    @cached_property
+    def user_words(self) -> UserWords:
+        return user_words(self.replay)
 
     @cached_property
     def cost(self) -> Cost:

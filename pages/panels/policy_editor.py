@@ -7,7 +7,7 @@ import streamlit as st
 
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.replay import Replay
-from ctxreplay.model import InputError
+from ctxreplay.model import FIXED_KINDS, InputError, Kind
 from ctxreplay.policies.files import as_table, policy_from
 from ctxreplay.strategies import STRATEGIES
 from pages.shell import what_if
@@ -62,6 +62,7 @@ def budget(policy: Policy) -> None:
 
     def change(name: str, value: object) -> None:
         sizes = dict.fromkeys(_SIZES) if name in _SIZES else {}
+        sizes |= {"cap": None} if name in ("total", "window") else {}
         _change(policy, budget=table | sizes | {name: value})
 
     kind, size = st.columns(2)
@@ -76,7 +77,7 @@ def budget(policy: Policy) -> None:
         help=type(policy.budget).model_fields[given].description,
         **url_state.bound("size", tokens, partial(change, given)),
     )
-    reserves = ["reply_reserve", "margin"] if given == "window" else []
+    reserves = {"window": ["reply_reserve", "margin"], "room": ["cap"]}.get(given, [])
     model_form.fields(policy.budget, "budget", change, [*reserves, "system_reserve"])
 
 
@@ -85,6 +86,7 @@ def pins(policy: Policy, tools: list[str]) -> None:
     for name, label, offered in (
         ("contains", "pin blocks that contain", []),
         ("tool", "pin the calls and results of", tools),
+        ("kind", "pin every block of the kind", [k.value for k in Kind if k not in FIXED_KINDS]),
         ("block", "pinned blocks", []),
     ):
         held = [pin[name] for pin in tables if list(pin) == [name]]

@@ -6,18 +6,30 @@ from typing import Any
 
 import streamlit as st
 
-from ctxreplay.samples import samples
-from ctxreplay.store import Listing, Store
+from ctxreplay.model import InputError
+from ctxreplay.store import Listing
 from ctxreplay.text.phrases import counted
-from ctxreplay.tokens.prices import price_version
+from ctxreplay.tokens.prices import price_version, tariff
+from ctxreplay.tuning.limits import Target
 from ctxreplay.tuning.result import Tuning
-from ctxreplay.tuning.search import tune
+from ctxreplay.tuning.search import Reread, tune
 from pages.state import cache, url_state
+from pages.widgets import text
 
 
 def limits() -> dict[str, Any]:
     chosen = url_state.current()
-    st.slider("Least needs met", 50, 100, format="%d%%", **url_state.field("least", _least()))
+    least = min(100, max(50, chosen.least or 95))
+    st.slider(
+        "Least met of each kind of need", 50, 100, format="%d%%", **url_state.field("least", least)
+    )
+    st.toggle(
+        "Let the user's words go",
+        help="Otherwise only long pastes are shortened, and no request or rule may be lost.",
+        **url_state.bound(
+            "lossy", bool(chosen.allow_loss), lambda on: url_state.update(allow_loss=int(on))
+        ),
+    )
     _number("Window in tokens", "window", "No prompt may be larger.")
     facts = [fact for fact in chosen.must_keep.split("\n") if any(map(str.isalnum, fact))]
     st.multiselect(
@@ -28,30 +40,37 @@ def limits() -> dict[str, Any]:
         help="Besides those marked in single sessions.",
         **url_state.bound("facts", facts, lambda new: url_state.update(must_keep="\n".join(new))),
     )
-    return {"window": chosen.window or None, "must_keep": tuple(facts)}
+    _number("Sessions a month", "monthly", "To project the monthly cost of input.")
+    target = {"min_needs_met": least / 100, "allow_loss": bool(chosen.allow_loss)}
+    return target | {"window": chosen.window or None, "must_keep": tuple(facts)}
 
 
 def assumptions(listings: Sequence[Listing]) -> dict[str, Any]:
     chosen = url_state.current()
-    with st.expander("What the logs lack", expanded=all(not one.model for one in listings)):
+    is_open = bool(chosen.priced_as or chosen.tool_tokens) or all(not x.model for x in listings)
+    with st.expander("What the logs lack", expanded=is_open):
         st.text_input(
             "Model",
             placeholder="Such as gpt-4o",
             help="For logs that name none.",
             **url_state.field("priced_as"),
         )
+        if (model := chosen.priced_as.strip()) and not tariff(model).rates():
+            text.quiet(f"The model “{model}” is unknown, so it has no price.")
         _number("Tokens of tool definitions", "tool_tokens", "For logs that leave them out.")
-        _number("Sessions a month", "monthly", "To project the monthly cost.")
-    return {"model": chosen.priced_as.strip() or None, "tool_tokens": chosen.tool_tokens or None}
+    return {"model": model or None, "tool_tokens": chosen.tool_tokens or None}
 
 
 def result(listings: Sequence[Listing], terms: dict[str, Any]) -> Tuning | None:
-    """The search for these sessions and terms, once the user has asked for it."""
-    store, ids = Store(), [one.id for one in listings]
-    marks = cache.marks()
-    search = ([(one.id, one.turns) for one in listings], terms, sorted(marks.items()))
+    """The search for these sessions and terms, once the user has asked for it.
+
+    A new target needs no new asking: most of its replays are cached, and the rest refine it.
+    """
+    ids, marks = [one.id for one in listings], cache.marks()
+    lasting = {name: term for name, term in terms.items() if name not in Target._fields}
+    search = ([(one.id, one.turns) for one in listings], lasting, sorted(marks.items()))
     asked = hashlib.blake2s(repr(search).encode(), digest_size=6).hexdigest()
-    if st.session_state.get("searched") != (asked, price_version()):
+    if st.session_state.get("searched") != (done := (asked, terms, price_version())):
         slot = st.empty()
         label = f"Tune on {counted(len(ids), 'session')}"
         if url_state.current().tuned != asked and not slot.button(label, type="primary"):
@@ -60,25 +79,27 @@ def result(listings: Sequence[Listing], terms: dict[str, Any]) -> Tuning | None:
         with slot.container():
             bar = st.progress(0.0, "Replaying under every policy…")
             st.button("Cancel")  # any click stops this run; the sessions done so far stay cached
-        st.session_state["tuning"] = tune(
-            store.stream(ids) if cache.stored() else samples().values(),
-            progress=lambda done: bar.progress(
-                done / len(ids), f"{done:,} of {len(ids):,} sessions"
-            ),
-            marks=lambda id: marks.get(id, ()),
-            cache=cache.scores(),
-            **terms,
-        )
-        st.session_state["searched"] = asked, price_version()
+
+        def show_progress(done: int) -> None:
+            bar.progress(done / len(ids), f"{done:,} of {len(ids):,} sessions")
+
+        try:
+            st.session_state["tuning"] = tune(
+                Reread(lambda: cache.sessions(ids)),
+                progress=show_progress,
+                marks=lambda id: marks.get(id, ()),
+                cache=cache.scores(),
+                **terms,
+            )
+        except InputError as error:
+            with slot:
+                text.error(error)
+            return None
+        st.session_state["searched"] = done
         slot.empty()
     url_state.update(tuned=asked)
-    st.session_state["tuning"] = st.session_state["tuning"].with_target(_least() / 100)
     tuning: Tuning = st.session_state["tuning"]
     return tuning
-
-
-def _least() -> int:
-    return min(100, max(50, url_state.current().least or 95))
 
 
 def _number(label: str, name: str, help: str) -> None:

@@ -2,15 +2,33 @@
 
 import streamlit as st
 
+from ctxreplay.analysis.needs.need import gravest_first
 from ctxreplay.charts import tuning as charts
 from ctxreplay.policies.files import as_toml
-from ctxreplay.text.phrases import counted
-from ctxreplay.tuning.result import Candidate, HurtSession, Tuning, exported
+from ctxreplay.text.phrases import counted, percent
+from ctxreplay.tuning.export import exported
+from ctxreplay.tuning.result import Candidate, HurtSession, Tuning
+from ctxreplay.views.worst_turn import worst_turn
+from pages.panels import worst_turn as worst_turn_panel
 from pages.shell import frame, what_if
 from pages.state import cache, url_state
 from pages.widgets import chart, rows, text
 
-_FIGURES = ("needs met", "source verbatim", "cost")
+
+def group(tuning: Tuning) -> Tuning:
+    """Of unlike sessions, the result for the group that is picked."""
+    if not tuning.groups:
+        return tuning
+    parts = dict(enumerate([*tuning.groups, tuning], 1))
+    number = min(url_state.current().group or 1, len(parts))
+    st.radio(
+        "These sessions are unlike, so each group is tuned apart.",
+        list(parts),
+        format_func=lambda n: "One policy for all" if parts[n] is tuning else parts[n].label,
+        horizontal=True,
+        **url_state.bound("group", number, lambda n: url_state.update(group=n, candidate="")),
+    )
+    return parts[number]
 
 
 def show(tuning: Tuning) -> None:
@@ -24,6 +42,8 @@ def show(tuning: Tuning) -> None:
     for role, one in tuning.shortlist.items():
         roles.setdefault(one.index, []).append(role)
     text.with_needs(tuning.evidence)
+    if not tuning.needs:
+        return
     rows.show(
         list(roles),
         lambda i: _row(tuning, chosen, ", and ".join(roles[i]), tuning.candidates[i]),
@@ -39,7 +59,11 @@ def show(tuning: Tuning) -> None:
         chart.show(charts.frontier(tuning, chosen), "frontier", on_data=pick)
     with over:
         figure = st.segmented_control(
-            "Figure", _FIGURES, default=_FIGURES[0], required=True, label_visibility="collapsed"
+            "Figure",
+            list(charts.FIGURES),
+            default="needs met",
+            required=True,
+            label_visibility="collapsed",
         )
         chart.show(charts.over_budget(tuning, figure, chosen), "curves", on_data=pick)
     _chosen(tuning, chosen)
@@ -48,20 +72,21 @@ def show(tuning: Tuning) -> None:
 def _figures(tuning: Tuning, one: Candidate) -> str:
     monthly = url_state.current().monthly
     cost = tuning.amount(tuning.monthly(one, monthly) if monthly else one.cost)
-    cost += " a month" if monthly else ""
+    cost += " a month, input only" if monthly else ""
     change = f" ({-one.saving:+.0%})" if round(one.saving, 2) else ""
     overflows = (
         f" · {counted(one.overflows, 'turn does', 'turns do')} not fit" if one.overflows else ""
     )
-    needs = f"{one.needs_met:.1%} of needs met, {one.needs_verbatim:.0%} with the source verbatim"
-    return f"{cost}{change} · {needs}{overflows}"
+    words = f"{percent(one.user_words_kept)} of the user's words"
+    whole = f"{percent(one.needs_verbatim)} of needs have their whole source"
+    return f"{cost}{change} · keeps {one.needs_phrase} and {words} · {whole}{overflows}"
 
 
 def _row(tuning: Tuning, chosen: Candidate, role: str, one: Candidate) -> rows.Row:
     return rows.Row(
         label=one.name,
         text=role,
-        tag="" if one.is_within_limits else "outside the limits",
+        tag=one.breach,
         detail=_figures(tuning, one),
         value=str(one.index),
         is_chosen=one is chosen,
@@ -73,7 +98,7 @@ def _chosen(tuning: Tuning, chosen: Candidate) -> None:
         unmet = cache.run(cache.session(id), chosen.policy).needs
         url_state.open_session(id)
         what_if.adopt(chosen.policy)
-        for need in (unmet.unmet + unmet.cut)[:1]:
+        for need in gravest_first(unmet.unmet)[:1]:
             url_state.update(turn=need.turn, fact=need.value)
         frame.go(frame.FORGET)
 
@@ -84,6 +109,7 @@ def _chosen(tuning: Tuning, chosen: Candidate) -> None:
 
     text.heading(chosen.name)
     text.quiet(_figures(tuning, chosen))
+    text.quiet(f"{chosen.needs_sentence} {tuning.doubts(chosen)}")
     with st.container(horizontal=True):
         name = f"{chosen.policy.name}.toml"
         st.download_button(
@@ -104,3 +130,7 @@ def _chosen(tuning: Tuning, chosen: Candidate) -> None:
     hint = "The sessions that it hurts most; click one to see why."
     text.quiet(hint if hurt else "It leaves no need unmet.")
     rows.show(hurt, as_row, "hurt", open_trace)
+    if not chosen.policy.baseline:
+        id = tuning.worst_session(chosen)
+        facts = [*tuning.options.must_keep, *cache.marks().get(id, ())]
+        worst_turn_panel.show(worst_turn(cache.session(id), chosen.policy, facts))

@@ -134,6 +134,7 @@ def _sized(policy: Policy, recorded: Run) -> Policy:
     if asked or is_example:
         policy = resized(policy, budget=asked or _half(recorded))
     shown = policy.budget.limit_for(recorded.session).tokens or fixed + (policy.budget.room or 0)
+    shown = min(shown, policy.budget.cap or shown)
     st.slider(
         "Budget in tokens",
         min(fixed, shown),

@@ -2,6 +2,7 @@
 
 import uuid
 import weakref
+from collections.abc import Iterator
 from typing import Any
 
 import streamlit as st
@@ -113,6 +114,19 @@ def session_stats(ids: list[str]) -> StatsById:
     return known
 
 
+def peaks(listings: list[Listing], model: str | None, tool_tokens: int | None) -> list[int]:
+    """Each one's largest prompt, with the model and the tools' size that its log may lack."""
+    if not (model or tool_tokens):
+        return [one.peak_tokens for one in listings]
+    options = TuningOptions(model=model, tool_tokens=tool_tokens)
+    return _peaks([one.id for one in listings], options, _edition(Store().database.stamp))
+
+
+def sessions(ids: list[str]) -> Iterator[Session]:
+    """The stored ones, or the samples while there are none."""
+    return Store().stream(ids) if stored() else (samples()[id] for id in ids)
+
+
 def marks() -> dict[str, list[str]]:
     return _marks(Store().database.stamp)
 
@@ -184,3 +198,9 @@ def _session(id: str, digest: str | None) -> Session:
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs=_BY_IDENTITY)
 def _supplied(session: Session, model: str | None, tool_tokens: int | None) -> Session:
     return TuningOptions(model=model, tool_tokens=tool_tokens).applied_to(session)
+
+
+@st.cache_resource(max_entries=4, show_spinner="Measuring the sessions…")
+def _peaks(ids: list[str], options: TuningOptions, edition: object) -> list[int]:
+    supplied = map(options.applied_to, sessions(ids))
+    return [Listing.of(one, measure(one)).peak_tokens for one in supplied]

@@ -37,6 +37,7 @@ class UrlState:
     since: str = ""
     until: str = ""
     least: int = 0
+    allow_loss: int = 0
     window: int = 0
     must_keep: str = ""
     priced_as: str = ""
@@ -44,6 +45,8 @@ class UrlState:
     monthly: int = 0
     tuned: str = ""
     """A digest of the search that was asked for, so that a link runs it again."""
+    group: int = 0
+    """Of unlike sessions. 0 for the first; one past the last for all together."""
     candidate: str = ""
 
 

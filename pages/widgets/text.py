@@ -6,9 +6,9 @@ import re
 import streamlit as st
 
 _NEEDS = (
-    "A need is an exact value (an id, a number, a path) that a reply used, and that came from an "
-    "earlier user message or tool result. It is met if the prompt still holds the value. Its "
-    "source is verbatim if that whole message is there too."
+    "A need is something earlier that a turn depended on: a request, a standing rule, a fact that "
+    "you marked, an exact value that the reply used, or the lines that an edit quotes. It is met "
+    "if the prompt still holds it. Its source is whole if all of that message is there."
 )
 
 

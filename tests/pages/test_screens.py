@@ -60,7 +60,7 @@ def test_a_screen_with_nothing_to_rank_offers_one_simulation():
 
 
 @pytest.mark.parametrize(
-    ("session", "suited"), [("sample-coding", "coding-agent"), ("plain", "ledger")]
+    ("session", "suited"), [("sample-coding", "working-set"), ("plain", "keep-user")]
 )
 def test_compare_opens_with_a_preset_that_suits_the_session(session, suited):
     Store().add([chat(user("Hi"), reply("Hello"), id="plain")])

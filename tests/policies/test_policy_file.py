@@ -89,7 +89,7 @@ def test_a_given_size_replaces_the_files_and_keeps_the_allocation(example):
         ("[budget.allocation]\nhistory = 0.8\nmemory = 0.3", "adds up to 1.1"),
         ("[budget.allocation]\nhistory = nan", "budget.allocation.history"),
         ("[budget.allocation]\nsystem = 0.1", "'goal', 'history', 'tool_results'"),
-        ("[[pins]]", "pins[0]: a pin needs one of contains, tool and block"),
+        ("[[pins]]", "pins[0]: a pin needs one of contains, tool, block and kind"),
         ("[strategies]\nkind = 'priority'", "written [[strategies]]"),
         ("[[strategies]]\nkind = 'fifo'", "Unknown strategy 'fifo'. Choose from: sliding-window"),
         ("[[strategies]]\nkind = 'priority'\ntrim_to = 60", "strategies[0].trim_to"),

@@ -79,7 +79,11 @@ def test_a_command_has_its_flags(command):
 
 @pytest.mark.parametrize("line", KEYS)
 def test_a_command_prints_its_keys(line, folder):
-    assert set(KEYS[line].split()) - keys_in(json.loads(run(line))) == set()
+    printed = keys_in(json.loads(run(line)))
+    if line.startswith("tune"):  # its choice hurts no session, so `hurt` is empty until loss is let
+        lossy = keys_in(json.loads(run(f"{line} --allow-loss --min-needs-met 0")))
+        printed |= {key for key in lossy if key.startswith(".hurt[].")}
+    assert set(KEYS[line].split()) - printed == set()
 
 
 def test_the_files_that_commands_write(folder):

@@ -20,12 +20,18 @@ def memory(replay, turn):
 
 def test_the_ledger_keeps_the_values_of_what_was_dropped_or_cleared_with_their_words():
     session = chat(
-        *(user("goal"), reply("My guess is QQ-7001"), user("Hi. My order is A-1187"), call("a")),
-        *(result("a", sized('{"parcel": "ZX-4410"}', 40)), reply("ok"), user("next"), reply("end")),
+        *(user("goal"), reply("My guess is QQ-7001"), user("Hi. My order is A-1187")),
+        call("a", arguments='{"query": "tracking"}'),
+        *(result("a", '{"parcel": "ZX-4410"}'), reply("ok"), user("next"), reply("end")),
     )
     replay = Replay(session, policy(ONLY_THE_NEWEST, "ledger", room=1000))
     assert memory(replay, 3) == []
-    assert memory(replay, 4)[0].splitlines()[1:] == ["user: My order is A-1187", "parcel ZX-4410"]
+    assert memory(replay, 4)[0].splitlines()[1:] == [
+        "The user said:",
+        " My order is A-1187",
+        "From search {query: tracking}:",
+        " {parcel: ZX-4410}",
+    ]
 
 
 def test_the_ledger_is_rewritten_only_when_a_batch_is_trimmed():
@@ -34,9 +40,9 @@ def test_the_ledger_is_rewritten_only_when_a_batch_is_trimmed():
         session, policy({"kind": "sliding-window", "trim_to": 0.7}, "ledger", room=1000)
     )
     trims = sorted({event.turn for event in replay.events if event.is_eviction})
-    assert trims == [11, 17]
+    assert trims == [11, 15, 19]
     assert [event.turn for event in replay.events if event.strategy == "ledger"] == trims
-    assert memory(replay, 11) == memory(replay, 16) != memory(replay, 17)
+    assert memory(replay, 11) == memory(replay, 14) != memory(replay, 15)
 
 
 def recalled(*texts, hours=None, **settings):

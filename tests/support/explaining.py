@@ -49,6 +49,10 @@ def run(messages, *strategies, **fields):
     return cr.replay(session, chosen)
 
 
+def needs_of(ran, kind):
+    return [need for need in ran.needs.all if need.kind == kind]
+
+
 def billed_as(session, *prompt_tokens):
     """The same session, with these bills for its turns."""
     pairs = zip(session.turns, prompt_tokens, strict=True)

@@ -1,12 +1,16 @@
 """Tables of scores, small enough to work by hand."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from ctxreplay import load_policy
+from ctxreplay.tuning.limits import Target
 from ctxreplay.tuning.result import HurtSession, Tuning
-from ctxreplay.tuning.scoring import Metric
-from tests.support.sessions import policy
+from ctxreplay.tuning.scoring import Metric, TuningOptions
+from ctxreplay.tuning.survey import Survey
+from tests.support.sessions import chat, policy, reply, user
 
 TRIED = [
     load_policy("as-recorded"),
@@ -18,15 +22,21 @@ FULL = (10, 20)
 """A cost of 10, and all of a session's 20 needs met."""
 
 
-def tuned(*sessions, target=0.9, needs=20, **columns):
+def tuned(*sessions, target=0.9, needs=20, allow_loss=False, **columns):
     """Each session is the (cost, needs met) of `window` and of `ledger`."""
     given = np.array([[(10, needs), (11, needs), *session] for session in sessions], float)
     scores = np.zeros((len(sessions), len(TRIED), len(Metric)))
     scores[..., Metric.DOLLARS], scores[..., Metric.NEEDS_MET] = given[..., 0], given[..., 1]
     scores[..., Metric.NEEDS], scores[..., Metric.NEEDS_VERBATIM] = needs, 5
+    scores[..., Metric.VALUE_NEEDS], scores[..., Metric.VALUE_NEEDS_MET] = needs, given[..., 1]
+    scores[..., [Metric.TURNS, Metric.GROUP]] = 10, 1
     for name, values in columns.items():
         scores[..., Metric[name.upper()]] = values
-    return Tuning([f"s{i}" for i in range(len(sessions))], TRIED, scores, target)
+    survey, session = Survey(TuningOptions()), chat(user("Hi"), reply("Hello"), model="mystery")
+    ids = [
+        one.id for one in survey.of((i, replace(session, id=f"s{i}")) for i in range(len(given)))
+    ]
+    return Tuning(ids, TRIED, scores, Target(target, allow_loss), scores[:, 0] / 4, survey)
 
 
 def names(*candidates):
@@ -42,19 +52,22 @@ def test_the_cheapest_that_meets_the_target_is_adopted():
     ]
     assert (tuning.verdict, tuning.best.cost, tuning.best.saving) == ("adopt", 24, 0.4)
     assert tuning.sentence == (
-        "Use ledger with room for 2,000 tokens: it costs 40% less and meets 90% of needs."
+        "Use ledger with room for 2,000 tokens: it costs 40% less, and keeps all the user's "
+        "words and at least 90% of each kind of thing that was needed."
     )
-    assert "source verbatim 25% (25% to 25%)" in tuning.evidence
+    assert "7 extra turns in a session of 10 would cancel the saving." in tuning.evidence
+    assert tuning.evidence.endswith("after its last use would cost 75% less.")
+    assert "only 25% keep their source word for word" in tuning.caveats[0]
     assert tuning.monthly(tuning.best, 1000) == 6000
     stricter = tuning.with_target(0.95)
     assert names(stricter.best, stricter.best_with_memory) == ["window", None]
 
 
-def test_a_policy_must_clear_the_target_by_a_standard_error():
+def test_a_policy_must_clear_the_target_by_a_margin():
     # 20, 20, 20 and 16 of 20: a mean of 95%, a deviation of 10% and so an error of 5%.
     sessions = [[FULL, (6, met)] for met in (20, 20, 20, 16)]
-    assert names(tuned(*sessions, target=0.9).best) == ["ledger"]
-    assert names(tuned(*sessions, target=0.901).best) == ["as-recorded"]
+    assert names(tuned(*sessions, target=0.95 - 1.28 * 0.05).best) == ["ledger"]
+    assert names(tuned(*sessions, target=0.887).best) == ["as-recorded"]
 
 
 def test_the_frontier_has_what_nothing_cheaper_matches():
@@ -72,15 +85,17 @@ def test_each_session_is_reported_under_the_choice_made_without_it():
     assert (held.needs_met.high, held.saving.low) == (1, 0.2)
     assert held.needs_met.low <= 0.6
     assert names(tuning.best) == ["window"]
-    assert tuning.sentence.startswith("No clear winner: on sessions left out of the choice, too")
+    assert tuning.sentence.startswith(
+        "No clear winner: sessions that are left out of the choice keep only 80% of exact values."
+    )
 
 
 @pytest.mark.parametrize(
     ("tuning", "verdict", "words"),
     [
-        (tuned(*[[(9.9, 20), (5, 10)]] * 4), "change nothing", "no policy that meets 90%"),
+        (tuned(*[[(9.9, 20), (5, 10)]] * 4), "change nothing", "no policy that keeps enough"),
         (tuned(*[[(5, 2), (5, 2)]] * 4, needs=2), "no clear winner", "too few needs"),
-        (tuned(*[[(5, 0), (5, 0)]] * 4, needs=0), "no clear winner", "to judge by (0)."),
+        (tuned(*[[(5, 0), (5, 0)]] * 4, needs=0), "no clear winner", "Nothing was measured"),
         (tuned(*[[(5, 20), FULL]] * 2), "no clear winner", "it takes 3 sessions"),
         (tuned([(5, 20), FULL]), "no clear winner", "The cheapest here is window"),
         (tuned([FULL, FULL], over_window=1), "no clear winner", "stays within the limits"),
@@ -110,9 +125,44 @@ def test_one_session_without_a_price_ranks_all_by_weighted_tokens():
         ["ledger"],
         "1,200 weighted tokens",
     )
-    assert tuning.caveats[0].startswith("No price is known for 1 session")
+    assert tuning.caveats[0].startswith("There is no price, as the model “mystery” is unknown")
 
 
 def test_the_sessions_that_are_hurt_most_come_first():
     tuning = tuned(*([(5, met), FULL] for met in (19, 20, 12)))
     assert tuning.hurt(tuning.candidates[2]) == [HurtSession("s2", 8, 20), HurtSession("s0", 1, 20)]
+
+
+def test_the_target_holds_for_each_kind_however_many_values_are_met():
+    quotes = {"quote_needs": 2, "quote_needs_met": [2, 2, 2, 1]}
+    tuning = tuned(*[[(8, 1000), (5, 1000)]] * 4, needs=1000, **quotes)
+    assert (names(tuning.best), tuning.candidates[3].breach) == (
+        ["window"],
+        "does not clear the target",
+    )
+
+
+@pytest.mark.parametrize(
+    ("columns", "breach"),
+    [
+        ({"user_tokens": 100, "user_tokens_kept": [100, 100, 100, 99]}, "drops the user's words"),
+        ({"rule_needs": 100, "rule_needs_met": [100, 100, 100, 99]}, "loses a request or rule"),
+    ],
+)
+def test_what_is_lost_for_good_is_never_traded_unless_the_user_allows_it(columns, breach):
+    sessions = [[(8, 20), (5, 20)]] * 4
+    tuning = tuned(*sessions, **columns)
+    assert (names(tuning.best), tuning.candidates[3].breach) == (["window"], breach)
+    assert names(tuning.shortlist["if the user's words may go"]) == ["ledger"]
+    assert names(tuned(*sessions, allow_loss=True, **columns).best) == ["ledger"]
+
+
+def test_a_policy_may_lose_as_many_rules_as_the_log_did():
+    rules = {"rule_needs": 100, "rule_needs_met": [98, 100, 100, 98]}
+    assert names(tuned(*[[(8, 20), (5, 20)]] * 4, **rules).best) == ["ledger"]
+
+
+def test_policies_are_ranked_by_their_cost_with_what_is_fetched_again():
+    tuning = tuned(*[[(7, 20), (5, 20)]] * 4, refetch_dollars=[0, 0, 1, 4])
+    assert names(tuning.best) == ["window"]
+    assert (tuning.best.saving, tuning.best.pessimistic_saving) == pytest.approx((0.2, -0.07))

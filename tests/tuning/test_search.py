@@ -7,19 +7,26 @@ import pytest
 from pyarrow import parquet
 
 import ctxreplay as cr
+from ctxreplay.analysis.needs.detect import find_needs
 from ctxreplay.tuning import scoring, search, workers
-from ctxreplay.tuning.candidates import candidates, rooms_for
-from ctxreplay.tuning.result import exported
+from ctxreplay.tuning.candidates import DESIGNS, candidates, rooms_for
+from ctxreplay.tuning.export import exported
+from ctxreplay.tuning.hindsight import with_hindsight
 from ctxreplay.tuning.scoring import Metric, TuningOptions
+from ctxreplay.views.worst_turn import worst_turn
 from tests.support.generated import generated_session
-from tests.support.orders import order_log
-from tests.support.sessions import call, chat, policy, read_rows, reply, result, user
+from tests.support.orders import lookup_log, order_log
+from tests.support.sessions import call, chat, policy, read_rows, reply, result, sized, user
 
 SMALL = {"rooms": [500, 2100], "designs": ["window", "window-ledger"]}
 
 
 def orders(count=3, **fields):
     return read_rows(*(order_log(number, **fields) for number in range(count)))
+
+
+def lookups(count=3, **fields):
+    return read_rows(*(lookup_log(number, **fields) for number in range(count)))
 
 
 def column(tuning, score):
@@ -38,21 +45,76 @@ def scored(monkeypatch):
 
 
 def test_it_finds_the_policy_that_keeps_the_codes_for_less():
-    tuning = cr.tune(orders(), **SMALL)
+    tuning = cr.tune(lookups(), rooms=[1000, 3000], designs=["window", "window-ledger"])
     assert [one.policy.name for one in tuning.candidates[:2]] == ["as-recorded", "keep-all"]
     assert column(tuning, Metric.NEEDS_MET) == [10, 10, 0, 0, 10, 10]
     assert column(tuning, Metric.NEEDS_VERBATIM) == [10, 10, 0, 0, 0, 0]
-    assert column(tuning, Metric.PROMPT_TOKENS)[:3] == [14_436, 14_436, 100 + 300 + 10 * 500 + 36]
-    assert (tuning.verdict, tuning.best.name) == ("adopt", "window-ledger with room for 500 tokens")
-    costs = [cr.replay(one, tuning.best.policy).totals.input_cost for one in orders()]
+    assert (tuning.verdict, tuning.best.policy.name) == ("adopt", "window-ledger")
+    costs = [cr.replay(one, tuning.best.policy).totals.net_input_cost for one in lookups()]
     assert tuning.best.cost == pytest.approx(sum(costs))
 
 
+def test_it_does_not_drop_the_users_words_to_keep_the_codes():
+    tuning = cr.tune(orders(), 0.1, **SMALL)
+    assert tuning.verdict == "change nothing"
+    assert {one.breach for one in tuning.candidates[2:]} == {"drops the user's words"}
+    assert cr.tune(orders(), 0.1, allow_loss=True, **SMALL).best.user_words_kept < 1
+
+
+def test_on_chats_it_keeps_a_preference_that_no_rule_spots():
+    def talk(number):
+        said = ["Hello", "Tofu over beef for me.", "Never use emoji.", *["Go on"] * (12 + number)]
+        return chat(*(m for text in said for m in (user(text), reply(sized("So", 300)))))
+
+    tuning = cr.tune(sessions := [talk(number) for number in range(4)])
+    assert (tuning.verdict, tuning.best.user_words_kept) == ("adopt", 1)
+    last = cr.replay(sessions[0], tuning.best.policy).prompt(15)
+    assert "Tofu over beef for me." in [block.text for block in last.blocks]
+
+
+def test_refining_finds_a_cheaper_policy_between_the_first_rooms(monkeypatch):
+    refined = cr.tune(lookups(steps=30), designs=["window-ledger"])
+    monkeypatch.setattr(search.refining, "STEPS", ())
+    coarse = cr.tune(lookups(steps=30), designs=["window-ledger"])
+    assert refined.best.policy not in [one.policy for one in coarse.candidates]
+    assert refined.best.cost < coarse.best.cost
+
+
+def test_hindsight_keeps_every_need_for_less():
+    untouched = cr.replay(lookups(1, steps=30)[0], "keep-all")
+    replay = with_hindsight(untouched.replay)
+    assert find_needs(replay).by_kind == untouched.needs.by_kind
+    assert replay.tokens.sum() < untouched.replay.tokens.sum() / 2
+
+
+def test_unlike_sessions_are_tuned_apart():
+    tuning = cr.tune([*orders(), *lookups(steps=30)], designs=["window-ledger"])
+    assert [(part.sessions[0], part.verdict) for part in tuning.groups] == [
+        ("lookup-0", "adopt"),
+        ("order-0", "change nothing"),
+    ]
+    assert cr.tune(orders(), **SMALL).groups == []
+
+
+def test_a_long_session_that_comes_after_the_sample_gets_rooms_of_its_size(monkeypatch):
+    monkeypatch.setattr(search, "_SAMPLED", 3)
+    tuning = cr.tune([*lookups(steps=3), *lookups(1, steps=100)], designs=["keep-user"])
+    assert max(one.policy.budget.room or 0 for one in tuning.candidates) > 15_000
+
+
+def test_the_worst_turn_shows_what_is_gone_and_what_was_needed():
+    turn = worst_turn(lookups(1)[0], policy("sliding-window", room=1000))
+    assert (turn.prompt.turn, len(turn.unmet)) == (14, 10)
+    first, gone, *rest = turn.outline
+    assert (first.block.text, gone, len(rest)) == ("List my parcels.", turn.gone, 6)
+    assert "The prompt lacks “REF-7001”" in turn.sentence
+
+
 def test_a_turn_over_the_window_meets_no_needs_and_rules_its_policy_out():
-    tuning = cr.tune(orders(), 0, window=2000, **SMALL)
-    assert column(tuning, Metric.OVER_WINDOW)[:5] == [2, 2, 0, 2, 0]
-    assert column(tuning, Metric.NEEDS_MET)[:5] == [0, 0, 0, 0, 10]
-    assert [one.is_within_limits for one in tuning.candidates[:5]] == [0, 0, 1, 0, 1]
+    tuning = cr.tune(orders(), 0, allow_loss=True, window=2000, **SMALL)
+    assert column(tuning, Metric.OVER_WINDOW) == [2, 2, 0, 0, 0, 0]  # each design is capped
+    assert column(tuning, Metric.VALUE_NEEDS_MET)[:4] == [0, 0, 0, 0]
+    assert [one.is_within_limits for one in tuning.candidates] == [0, 0, 1, 1, 1, 1]
 
 
 def test_no_room_is_recommended_that_passes_the_models_window():
@@ -107,7 +169,7 @@ def test_a_room_that_is_never_filled_takes_no_replay(monkeypatch):
     monkeypatch.setattr(scoring, "Replay", lambda *given: replays.append(1) or real(*given))
     cr.tune(orders(1), rooms=[])
     controls = len(replays)
-    assert len(cr.tune(orders(1), rooms=[4000]).candidates) == 12
+    assert len(cr.tune(orders(1), rooms=[4000]).candidates) == 2 + len(DESIGNS)
     assert len(replays) == 2 * controls
 
 
@@ -169,5 +231,11 @@ def test_the_exports_agree_and_no_cell_is_a_formula():
     assert [row["session"] for row in rows[::3]] == ["'=1+1", "'+a", "'-a", "'@a", "plain"]
     assert [row["session"] for row in table[::3]] == ids
     assert rows[-3:] == [{k: "" if v is None else str(v) for k, v in r.items()} for r in table[-3:]]
-    wanted = {"policy": "window", "room": 500, "dollars": None, "needs": 10, "needs_met": 0}
+    wanted = {
+        "policy": "window",
+        "room": 500,
+        "dollars": None,
+        "value_needs": 10,
+        "value_needs_met": 0,
+    }
     assert table[-1].items() >= wanted.items()

@@ -1,6 +1,8 @@
+import re
+
 from ctxreplay import replay
-from ctxreplay.views.compare import aligned, comparison_headline
-from tests.support.orders import order_log
+from ctxreplay.views.compare import Scored, aligned, comparison_headline, figures, losses
+from tests.support.orders import lookup_log, order_log
 from tests.support.sessions import chat, exchanges, policy, session_of
 
 ORDER = session_of(order_log(0))
@@ -11,9 +13,9 @@ POLICIES = {
 }
 
 
-def headline(session, *names):
+def scored(session, *names):
     runs = {name: replay(session, POLICIES[name]) for name in names}
-    return comparison_headline({name: (run.cost, run.needs) for name, run in runs.items()})
+    return {name: Scored(r.replay, r.needs, r.cost, r.user_words) for name, r in runs.items()}
 
 
 def test_blocks_line_up_in_prompt_order():
@@ -33,8 +35,20 @@ def test_blocks_line_up_in_prompt_order():
     ]
 
 
-def test_the_headline_names_the_cheapest_of_those_that_forget_least():
-    assert headline(ORDER, *POLICIES).startswith("ledger meets 100% of needs and costs")
-    assert headline(ORDER, "window", "all").endswith("more than window.")
-    assert headline(ORDER, "all", "window").startswith("No other policy")
-    assert "too few needs" in headline(chat(*exchanges(12, 100)), "all", "window")
+def test_the_headline_names_the_cheapest_and_the_one_that_loses_least():
+    assert re.fullmatch(
+        r"The cheapest is window, at \d+% less than all, but it keeps 0% of exact values and "
+        r"42.3% of the user's words. all keeps all that was needed.",
+        comparison_headline(scored(ORDER, "all", "window")),
+    )
+    assert "too few needs" in comparison_headline(scored(chat(*exchanges(2)), "all", "window"))
+
+
+def test_what_each_policy_lost_is_listed_with_its_turn():
+    lost = {need.value: turns for need, turns in losses([*scored(ORDER, "all", "window").values()])}
+    assert lost["REF-7001"] == [0, 12]
+
+
+def test_the_costs_of_one_table_have_the_same_decimals():
+    table = figures([*scored(session_of(lookup_log(0, steps=30)), *POLICIES).values()])
+    assert len(set(map(len, table["Modelled input cost"]))) == 1

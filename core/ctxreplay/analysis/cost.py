@@ -12,6 +12,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ctxreplay.analysis.labels import block_name
+from ctxreplay.analysis.refetch import Refetch, Saving, refetch
 from ctxreplay.engine.as_recorded import LOG
 from ctxreplay.engine.edits import Piece
 from ctxreplay.engine.index.session_index import SessionIndex, TurnDelta
@@ -69,10 +70,24 @@ class Cost:
     def reuse(self) -> float:
         return self.cached_tokens / max(1, sum(turn.tokens for turn in self.turns))
 
+    @cached_property
+    def refetch(self) -> Refetch:
+        return refetch(self._replay, lifetimes(self._replay.index)[0])
+
+    @property
+    def net_dollars(self) -> float | None:
+        """With the expected cost of fetching again."""
+        return None if self.dollars is None else self.dollars + self.refetch.dollars
+
     @property
     def amount(self) -> float:
-        """Dollars if they are known, and else weighted tokens."""
-        return self.weighted_tokens if self.dollars is None else self.dollars
+        """The net cost: in dollars if they are known, and else in weighted tokens."""
+        dollars = self.net_dollars
+        return self.weighted_tokens + self.refetch.weighted if dollars is None else dollars
+
+    def saving(self, baseline: "Cost") -> Saving:
+        fetched = self.refetch.weighted if self.dollars is None else self.refetch.dollars
+        return Saving.of(self.amount, fetched, baseline.amount)
 
     def of_tokens(self, tokens: int) -> float | None:
         """At this replay's average price for a prompt token."""

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ctxreplay.analysis.needs.detect import Need
+from ctxreplay.analysis.needs.need import Need
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure, PlotlyTrace
 from ctxreplay.views.evictions import Lifeline
@@ -30,7 +30,7 @@ def life_bars(
     row_of = {at: row for row, life in enumerate(lifelines) for at in life.blocks} if unmet else {}
     # Markers closer together than this would crowd the bars out.
     spots = {(row_of[n.source], 25 * n.turn // turns): n for n in unmet if n.source in row_of}
-    if missed := {(row, need.turn): need.value for (row, _), need in spots.items()}:
+    if missed := {(row, need.turn): need.description for (row, _), need in spots.items()}:
         rows, numbers = zip(*missed, strict=True)
         hover = [style.literal(f"turn {n:,} needed {value}") for (_, n), value in missed.items()]
         marks = style.scatter("unmet need", "markers", numbers, rows, marker=style.UNMET)

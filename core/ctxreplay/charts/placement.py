@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctxreplay.analysis.labels import block_name
-from ctxreplay.analysis.needs.detect import Need
+from ctxreplay.analysis.needs.need import Need
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure, PlotlyTrace
 from ctxreplay.model import FIXED_KINDS, Block
@@ -108,7 +108,7 @@ def _unmet(placement: Placement, blocks: Sequence[Block], needs: Sequence[Need])
     x = [next((p.start for p in said if p.piece.at >= need.source), 1) for need in needs]
     marks = style.scatter("unmet need", "markers", x, [0.5] * len(x), marker=style.UNMET)
     marks |= {"yaxis": "y2", "cliponaxis": False}
-    hover = [style.literal(f"{need.value} was here") for need in needs]
+    hover = [style.literal(f"Lacking: {need.description}") for need in needs]
     return marks | style.clickable([[blocks[need.source].id] for need in needs], hover)
 
 

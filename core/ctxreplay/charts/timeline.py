@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ctxreplay.analysis.cost import Cost
-from ctxreplay.analysis.needs.detect import Need
+from ctxreplay.analysis.needs.need import Need
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure
 from ctxreplay.engine.replay import Replay

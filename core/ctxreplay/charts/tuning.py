@@ -1,6 +1,7 @@
 """Charts that compare policies."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle, groupby
 from typing import Any
 
@@ -9,8 +10,16 @@ import numpy as np
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure, PlotlyTrace
 from ctxreplay.engine.replay import Replay
+from ctxreplay.text.phrases import percent
+from ctxreplay.tuning.candidates import variation
 from ctxreplay.tuning.result import Candidate, Tuning
 
+FIGURES: dict[str, Callable[[Candidate], float]] = {
+    "needs met": lambda one: one.worst_kind_met,
+    "whole sources": lambda one: one.needs_verbatim,
+    "user's words": lambda one: one.user_words_kept,
+    "cost": lambda one: 1 - one.saving,
+}
 _PERCENT = {"tickformat": ".0%"}
 _RING = {"color": style.ALERT, "symbol": "circle-open", "size": 20, "line": {"width": 2}}
 _DASHES = ("solid", "dash", "dot")
@@ -48,18 +57,18 @@ def frontier(tuning: Tuning, chosen: Candidate) -> Figure:
     """A click reports a candidate's index."""
 
     def marks(name: str, held: Sequence[Candidate], **marker: Any) -> PlotlyTrace:
-        x, y = [1 - one.saving for one in held], [one.needs_met for one in held]
+        x, y = [1 - one.saving for one in held], [one.worst_kind_met for one in held]
         return style.scatter(name, "markers", x, y, marker={"size": 9} | marker) | _clickable(held)
 
     controls = [one for one in tuning.candidates if one.policy.baseline]
     tried = [one for one in tuning.candidates if not one.policy.baseline]
-    verbatim = [one for one in tried if one.policy.keeps_verbatim]
-    extracting = [one for one in tried if not one.policy.keeps_verbatim]
+    allowed = [one for one in tried if one.is_within_limits]
+    barred = [one for one in tried if not one.is_within_limits]
     traces = [
         marks("frontier", tuning.frontier)
         | {"mode": "lines", "line": {"color": style.INK, "width": 1}},
-        marks("sources verbatim", verbatim, color=style.SERIES[4]),
-        marks("ledger or summary", extracting, color=style.SERIES[1], symbol="diamond"),
+        marks("outside the limits", barred, color=style.SERIES[1], symbol="circle-open", size=7),
+        marks("within the limits", allowed, color=style.SERIES[4]),
         marks("controls", controls, color=style.INK, symbol="square", size=11),
         marks("chosen", [chosen], **_RING),
     ]
@@ -67,30 +76,32 @@ def frontier(tuning: Tuning, chosen: Candidate) -> Figure:
         traces,
         height=340,
         showlegend=True,
-        xaxis=_PERCENT | {"title": "cost, against as-recorded"},
-        yaxis=_PERCENT | {"title": "needs met"},
+        xaxis=_PERCENT | {"title": "net cost, against as-recorded"},
+        yaxis=_PERCENT | {"title": "needs met, of the worst kind"},
         shapes=[style.horizontal_line(tuning.min_needs_met)],
     )
 
 
 def over_budget(tuning: Tuning, figure: str, chosen: Candidate) -> Figure:
-    """One curve a design: of `needs met`, `source verbatim` or `cost`."""
-    sized = [one for one in tuning.candidates if one.policy.budget.room]
+    """One curve for each design at its usual settings, of one of `FIGURES`."""
+    sized = [c for c in tuning.candidates if c.policy.budget.room and not variation(c.policy)]
+    sized.sort(key=lambda one: (one.policy.name, one.policy.budget.room))
     looks = ((colour, dash) for dash in cycle(_DASHES) for colour in style.SERIES)
     traces: list[PlotlyTrace] = []
     for (name, group), (colour, dash), symbol in zip(
         groupby(sized, lambda c: c.policy.name), looks, cycle(_SYMBOLS), strict=False
     ):
         held = list(group)
-        x, y = [one.policy.budget.room for one in held], [_figure(one, figure) for one in held]
+        x, y = [one.policy.budget.room for one in held], list(map(FIGURES[figure], held))
         curve = style.scatter(style.literal(name), "lines+markers", x, y) | _clickable(held)
         curve["line"] = {"color": colour, "dash": dash, "width": 1.5}
         curve["marker"] = {"symbol": f"{symbol}-open", "size": 8, "line": {"width": 1.5}}
         traces.append(curve)
     if room := chosen.policy.budget.room:
-        ring = style.points("chosen", [room], [_figure(chosen, figure)], _RING)
+        ring = style.points("chosen", [room], [FIGURES[figure](chosen)], _RING)
         traces.append(ring | {"hovertemplate": None, "hoverinfo": "skip"})
-    rooms = sorted({one.policy.budget.room or 0 for one in sized})
+    counts = Counter(one.policy.budget.room or 0 for one in sized)
+    rooms = sorted(room for room in counts if counts[room] == max(counts.values()))
     return style.figure(
         traces,
         height=340,
@@ -102,14 +113,10 @@ def over_budget(tuning: Tuning, figure: str, chosen: Candidate) -> Figure:
     )
 
 
-def _figure(one: Candidate, name: str) -> float:
-    return {"cost": 1 - one.saving, "source verbatim": one.needs_verbatim}.get(name, one.needs_met)
-
-
 def _clickable(held: Sequence[Candidate]) -> dict[str, Any]:
     hover = [
-        f"{style.literal(one.name)}<br>cost {1 - one.saving:.0%}, needs met {one.needs_met:.0%}, "
-        f"source verbatim {one.needs_verbatim:.0%}"
+        f"{style.literal(one.name)}<br>cost {1 - one.saving:.0%}; keeps {one.needs_phrase} and "
+        f"{percent(one.user_words_kept)} of the user's words<br>{one.breach}"
         for one in held
     ]
     return style.clickable([[one.index] for one in held], hover)

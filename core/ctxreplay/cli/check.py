@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import compress
+from operator import add
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +11,17 @@ import click
 
 from ctxreplay.analysis.caveats import over_sessions
 from ctxreplay.analysis.needs.detect import find_needs
+from ctxreplay.analysis.needs.need import NAMES, NOTHING_MEASURED, ByKind, needs_sentence, summed
+from ctxreplay.analysis.user_words import UserWords
 from ctxreplay.cli import options
 from ctxreplay.cli.output import print_json, say
 from ctxreplay.model import InputError
 from ctxreplay.policies.files import find_policy, resized
 from ctxreplay.run import Run
 from ctxreplay.store import Store
-from ctxreplay.text.phrases import counted, dollars
+from ctxreplay.text.phrases import counted, dollars, percent
+from ctxreplay.tuning.groups import Shape, check_group, group_numbers
 from ctxreplay.tuning.scoring import TuningOptions
-
-_FIGURES = ("sessions", "input_cost", "overflows", "needs", "needs_met")
 
 
 @dataclass
@@ -26,8 +29,10 @@ class _Tally:
     sessions: int = 0
     input_cost: float | None = 0
     overflows: int = 0
-    needs: int = 0
-    needs_met: int = 0
+    refetch_cost: float = 0
+    needs: ByKind = field(default_factory=dict)
+    needs_verbatim: int = 0
+    words: UserWords = field(default_factory=lambda: UserWords(0, 0))
     failures: list[str] = field(default_factory=list)
     bases: set[str] = field(default_factory=set)
     facts_found: set[str] = field(default_factory=set)
@@ -47,8 +52,10 @@ class _Tally:
         if run.caveats:
             self.doubtful[run.session.id] = run.caveats.all[0]
         self.overflows += len(run.replay.overflows)
-        self.needs += len(needs.all) + len(needs.cut)
-        self.needs_met += needs.met
+        self.refetch_cost += run.cost.refetch.dollars
+        self.needs = summed((self.needs, needs.by_kind))
+        self.needs_verbatim += needs.verbatim
+        self.words = UserWords(*map(add, self.words, run.user_words))
         self.bases.add(run.replay.index.sizes.basis)
         self.facts_found |= {need.value for need in needs.all if need.kind == "must-keep"}
         self.failures += (
@@ -68,27 +75,72 @@ class _Tally:
         twice = sum(cost for parent, id, cost in self.copies if (parent, id) in self.calls)
         self.input_cost = self.input_cost and self.input_cost - twice
 
+    @property
+    def net_cost(self) -> float | None:
+        return None if self.input_cost is None else self.input_cost + self.refetch_cost
+
+    @property
+    def figures(self) -> dict[str, object]:
+        return {
+            "sessions": self.sessions,
+            "input_cost": self.input_cost,
+            "net_input_cost": self.net_cost,
+            "overflows": self.overflows,
+            "needs": sum(found for _, found in self.needs.values()),
+            "needs_met": sum(met for met, _ in self.needs.values()),
+            "needs_verbatim": self.needs_verbatim,
+            "needs_by_kind": self.needs,
+            "user_words_kept": self.words.share,
+        }
+
+    @property
+    def sentence(self) -> str:
+        said = [needs_sentence(self.needs)]
+        if self.words.share is not None:
+            said.append(f"The prompts keep {percent(self.words.share)} of the user's words.")
+        if self.net_cost is not None:
+            again = ", with what is fetched again" if self.refetch_cost else ""
+            said.append(f"The input costs {dollars(self.net_cost)}{again}.")
+        return " ".join(said)
+
     def breaches(
-        self, max_cost: float | None, max_overflows: int, min_needs_met: float
+        self,
+        max_cost: float | None,
+        max_overflows: int,
+        min_needs_met: float,
+        min_user_words: float,
     ) -> Iterator[str]:
         if max_cost is not None and self.input_cost is None:
             raise InputError("--max-cost needs a price: give --model, or set CTXREPLAY_PRICES.")
-        if max_cost is not None and self.input_cost and self.input_cost > max_cost:
-            yield f"The input costs {dollars(self.input_cost)}; the limit is {dollars(max_cost)}."
+        if max_cost is not None and self.net_cost and self.net_cost > max_cost:
+            yield f"The input costs {dollars(self.net_cost)}; the limit is {dollars(max_cost)}."
         if self.overflows > max_overflows:
             turns = counted(self.overflows, "turn does", "turns do")
             yield f"{turns} not fit; the limit is {max_overflows:,}."
-        if self.needs and (met := self.needs_met / self.needs) < min_needs_met:
-            yield f"{met:.1%} of needs are met; the limit is {min_needs_met:.1%}."
+        if min_needs_met and not self.needs:
+            yield "Nothing was measured, so --min-needs-met cannot be shown to hold."
+        for kind, (met, found) in self.needs.items():
+            if met / found < min_needs_met - 1e-9:
+                least = percent(min_needs_met)
+                yield f"{percent(met / found)} of {NAMES[kind]} are kept; the limit is {least}."
+        if min_user_words and self.words.share is None:
+            yield "No user says anything, so --min-user-words cannot be shown to hold."
+        elif (kept := self.words.share or 0) < min_user_words:
+            least = percent(min_user_words)
+            yield f"{percent(kept)} of the user's words are kept; the limit is {least}."
 
 
 @click.command()
 @click.argument("sessions", nargs=-1)
 @options.tag
 @options.policy
-@click.option("--max-cost", type=click.FloatRange(0), help="Modelled input dollars, over all.")
+@options.group
+@click.option("--max-cost", type=click.FloatRange(0), help="Net input dollars, over all.")
 @click.option("--max-overflows", type=click.IntRange(0), default=0, show_default=True)
-@click.option("--min-needs-met", type=click.FloatRange(0, 1), default=0.0, help="A share, 0 to 1.")
+@click.option(
+    "--min-needs-met", type=click.FloatRange(0, 1), default=0.0, help="Of each kind, 0 to 1."
+)
+@click.option("--min-user-words", type=click.FloatRange(0, 1), default=0.0, help="Kept, 0 to 1.")
 @options.must_keep
 @options.model
 @options.tool_tokens
@@ -100,6 +152,7 @@ def check(
     policy: str | None,
     budget: int | None,
     room: int | None,
+    group: int | None,
     must_keep: tuple[str, ...],
     model: str | None,
     tool_tokens: int | None,
@@ -111,7 +164,12 @@ def check(
     store, tally = Store(db), _Tally()
     supplied = TuningOptions(model=model, tool_tokens=tool_tokens)
     chosen = resized(find_policy(store, policy or "as-recorded"), budget, room)
-    for session in options.streamed(sessions, store, tag):
+    found = options.streamed(sessions, store, tag)
+    if group:
+        numbers = group_numbers(list(map(Shape.of, options.streamed(sessions, store, tag, True))))
+        check_group(group, max(numbers, default=1))
+        found = compress(found, (number == group for number in numbers))
+    for session in found:
         tally.add(Run(supplied.applied_to(session), chosen, store), must_keep)
     if not tally.sessions:
         raise InputError("There are no sessions to check.")
@@ -122,19 +180,21 @@ def check(
     tally.count_forks_once()
     failures = [*tally.breaches(**limits), *tally.failures]
     if as_json:
-        figures = {name: getattr(tally, name) for name in _FIGURES}
+        figures = tally.figures
         origin = "as recorded" if chosen.follows_log else "simulated"
         known = {"policy": chosen.name, "origin": origin, "basis": ", ".join(sorted(tally.bases))}
         print_json(
-            {"passed": not failures} | known | figures | {"failures": failures, "caveats": caveats}
+            {"passed": not failures}
+            | known
+            | figures
+            | {"failures": failures, "caveats": caveats + [NOTHING_MEASURED] * (not tally.needs)}
         )
     else:
         for line in (*failures, *(f"Note: {caveat}" for caveat in caveats)):
             say(line)
-        met = f"{tally.needs_met:,} of {counted(tally.needs, 'need')} met"
         say(
             f"{'Failed' if failures else 'Passed'}: "
-            f"{counted(tally.sessions, 'session')} under {chosen.name}, {met}."
+            f"{counted(tally.sessions, 'session')} under {chosen.name}. {tally.sentence}"
         )
     if failures:
         raise click.exceptions.Exit(1)

@@ -28,6 +28,9 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 turn = click.option("--turn", type=int, help="The turn, from 1. Default: the last.")
 tag = click.option("--tag", help="Only the sessions with this tag.")
 must_keep = click.option("--must-keep", multiple=True, help="A fact that may never leave.")
+group = click.option(
+    "--group", type=click.IntRange(1), help="Of unlike sessions, only this group, from 1."
+)
 model = click.option("--model", help="The model of logs that name none.")
 tool_tokens = click.option(
     "--tool-tokens", type=click.IntRange(1), help="The size of tools that logs leave out."
@@ -113,7 +116,9 @@ def _session_among(name: str, choice: str | None, store: Store) -> tuple[Session
     return found[choice or roots[0]], list(found.values())
 
 
-def streamed(names: Sequence[str], store: Store, tag: str | None = None) -> Iterator[Session]:
+def streamed(
+    names: Sequence[str], store: Store, tag: str | None = None, is_quiet: bool = False
+) -> Iterator[Session]:
     """Files, folders and stored sessions by id; with no names, the whole store.
 
     A log that cannot be read is an error, since a result without it would mislead.
@@ -121,14 +126,16 @@ def streamed(names: Sequence[str], store: Store, tag: str | None = None) -> Iter
     if not names:
         yield from store.stream([one.id for one in store.listings() if not tag or tag in one.tags])
     for name in names:
-        found = _in_files(Path(name)) if Path(name).exists() else [find_session(name, None, store)]
+        path = Path(name)
+        found = _in_files(path, is_quiet) if path.exists() else [find_session(name, None, store)]
         yield from (session for session in found if not tag or tag in session.tags)
 
 
-def _in_files(path: Path) -> Iterator[Session]:
+def _in_files(path: Path, is_quiet: bool) -> Iterator[Session]:
     for reading in read_each(files_at(path), ImportOptions()):
         if reading.is_other_file and reading.name != path.name:
-            say(reading.skip, err=True)
+            if not is_quiet:
+                say(reading.skip, err=True)
         elif reading.fault:
             raise InputError(reading.refusal)
         yield from reading.sessions

@@ -39,6 +39,9 @@ class Budget(ConfigModel):
     room: int | None = Field(
         None, ge=0, description="Tokens beyond the system prompt, tools and unlogged band."
     )
+    cap: int | None = Field(
+        None, gt=0, description="With `room`: the most tokens in a prompt, whatever room is left."
+    )
     reply_reserve: int = Field(0, ge=0, description="Tokens of the window kept for the reply.")
     margin: int = Field(0, ge=0, description="Tokens of the window kept for miscounts.")
     system_reserve: int = Field(
@@ -56,6 +59,8 @@ class Budget(ConfigModel):
         given = [name for name in ("total", "window", "room") if getattr(self, name) is not None]
         if len(given) > 1:
             raise ValueError(f"give one of total, window and room, not {' and '.join(given)}")
+        if self.cap and self.room is None:
+            raise ValueError("cap goes with room; without one, give total")
         if self.window and self.window <= self.reply_reserve + self.margin:
             raise ValueError("reply_reserve and margin leave nothing of the window")
         if (allocated := sum(self.allocation.values())) > 1 + 1e-9:

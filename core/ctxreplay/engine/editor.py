@@ -80,9 +80,9 @@ class Editor:
         unit = context.index.unit[edit.at]
         if unit not in context.units or context.is_protected(unit):
             return
-        is_alone = edit.alone and context.index.blocks[edit.at].kind is Kind.REASONING
-        if is_alone and edit.at in context.pieces:
-            self._evict(strategy, edit, (edit.at,), -self._remove(edit.at))
+        if edit.alone and context.index.blocks[edit.at].kind is Kind.REASONING:
+            if edit.at in context.pieces:
+                self._evict(strategy, edit, (edit.at,), -self._remove(edit.at))
             return
         blocks, freed = tuple(context.units.pop(unit)), 0
         for piece in map(context.pieces.pop, blocks):

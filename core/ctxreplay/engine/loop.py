@@ -79,11 +79,12 @@ class ReplayLoop:
 
     def _room(self, context: Context) -> float:
         budget = self.policy.budget
-        if budget.room is not None or self._limit is None:
-            return math.inf if budget.room is None else budget.room
+        room = math.inf if budget.room is None else budget.room
+        if (limit := budget.cap or self._limit) is None:
+            return room
         fixed = sum(context.used.values()) - context.content
         fixed += context.delta.framing + self.index.sizes.calibration.overhead
-        return max(0, self._limit - max(fixed, budget.system_reserve))
+        return min(room, max(0, limit - max(fixed, budget.system_reserve)))
 
     def _reserve(self, context: Context) -> list[int]:
         """Each adding strategy's cap, first come first served."""

@@ -7,7 +7,7 @@ from pydantic import Field, SerializeAsAny, model_validator
 from ctxreplay.engine.budget import Budget
 from ctxreplay.engine.config import ConfigModel
 from ctxreplay.engine.strategy import Strategy
-from ctxreplay.model import Block
+from ctxreplay.model import Block, Kind
 
 
 class Pin(ConfigModel):
@@ -16,15 +16,17 @@ class Pin(ConfigModel):
     contains: str | None = Field(None, min_length=1, description="Text in the block, in any case.")
     tool: str | None = Field(None, description="The tool that was called.")
     block: str | None = Field(None, description="A block's id.")
+    kind: Kind | None = Field(None, description="The kind of block, such as `user`.")
 
     @model_validator(mode="after")
     def _names_something(self) -> Self:
-        if not (self.contains or self.tool or self.block):
-            raise ValueError("a pin needs one of contains, tool and block")
+        if not (self.contains or self.tool or self.block or self.kind):
+            raise ValueError("a pin needs one of contains, tool, block and kind")
         return self
 
     def matches(self, block: Block) -> bool:
         is_named = self.block in (None, block.id) and self.tool in (None, block.tool)
+        is_named = is_named and self.kind in (None, block.kind)
         return is_named and (not self.contains or self.contains.casefold() in block.text.casefold())
 
 

@@ -173,8 +173,8 @@ class Replay:
 
     @cached_property
     def limits(self) -> Counts | None:
-        if self.policy.budget.room is not None:
-            return self.fixed + self.policy.budget.room
+        if (budget := self.policy.budget).room is not None:
+            return (self.fixed + budget.room).clip(0, budget.cap)
         if self.limit.tokens is None:
             return None
         limits = np.full_like(self.fixed, self.limit.tokens)

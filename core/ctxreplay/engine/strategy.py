@@ -4,7 +4,7 @@ The engine applies each edit before asking for the next, so the context is alway
 """
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -53,6 +53,8 @@ class Strategy(ConfigModel):
     memory_name: ClassVar[str] = "added text"
     """What a verdict calls the content that it inserts."""
     remedy: ClassVar[Remedy | None] = None
+    tunable: ClassVar[Mapping[str, float]] = {}
+    """The numeric settings that tuning may vary, each with its largest value."""
     waits: ClassVar[bool] = False
     """It edits nothing before its trigger, or a full room. A subclass must say so again."""
 
@@ -113,6 +115,8 @@ class Strategy(ConfigModel):
 
 class Trimming(Strategy):
     """A strategy that cuts between two thresholds. Large, rare cuts spare the provider's cache."""
+
+    tunable: ClassVar[Mapping[str, float]] = {"trim_to": 1}
 
     trigger: Trigger = 1.0
     trim_to: TrimTo = 1.0

@@ -100,6 +100,11 @@ def drop_lowest(
 
 def enforce_budget(context: Context) -> Iterator[Drop | Rewrite]:
     yield from drop_oldest(context, (1, 1), "still over the budget, and the oldest")
+    yield from cut_new_results(context)
+
+
+def cut_new_results(context: Context, least_tokens: float = 0) -> Iterator[Rewrite]:
+    """Cuts this turn's tool results until the prompt fits, or they hold `least_tokens` in all."""
     if context.content <= context.room:
         return
     # The results have to be cut anyway, so they also make way for the memory that is held.
@@ -115,6 +120,7 @@ def enforce_budget(context: Context) -> Iterator[Drop | Rewrite]:
     }
     spare = context.room - min(held, context.reserved) - context.content
     spare += sum(piece.tokens - least[piece] for piece in results)
+    spare = max(spare, least_tokens - sum(least.values())) if least_tokens else spare
     # Smallest first, so that what a short result does not need goes to the longer ones.
     for i, piece in enumerate(sorted(results, key=lambda piece: piece.tokens - least[piece])):
         share = least[piece] + max(0, int(spare // (len(results) - i)))

@@ -67,6 +67,7 @@ def resized(policy: Policy, budget: int | None = None, room: int | None = None) 
     if budget is not None and room is not None:
         raise InputError("Give a budget or a room, not both.")
     size = {"total": budget, "room": room, "window": None}
+    size |= {"cap": None if room is None else policy.budget.cap}
     size |= {"reply_reserve": 0, "margin": 0, "system_reserve": 0}
     return with_budget(policy, **size)
 

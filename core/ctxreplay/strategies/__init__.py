@@ -3,6 +3,7 @@
 from ctxreplay.engine.strategy import Strategy
 from ctxreplay.strategies.clear_tool_results import ClearToolResults
 from ctxreplay.strategies.entities import Entities
+from ctxreplay.strategies.keep_user import KeepUser
 from ctxreplay.strategies.last_turns import LastTurns
 from ctxreplay.strategies.ledger import Ledger
 from ctxreplay.strategies.lru import LeastRecentlyUsed
@@ -15,9 +16,12 @@ from ctxreplay.strategies.select_tools import SelectTools
 from ctxreplay.strategies.selective_retention import SelectiveRetention
 from ctxreplay.strategies.sliding_window import SlidingWindow
 from ctxreplay.strategies.summary import Summary
+from ctxreplay.strategies.working_set import WorkingSet
 
 _ALL: tuple[type[Strategy], ...] = (
     SlidingWindow,
+    KeepUser,
+    WorkingSet,
     LastTurns,
     Priority,
     LeastRecentlyUsed,

@@ -1,47 +1,58 @@
-"""The `ledger` strategy: a list of the exact values that were trimmed."""
+"""The `ledger` strategy: the sentences and lines that held the values of what was trimmed."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from ctxreplay.engine.additions import message_tokens
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import Insert, Note
+from ctxreplay.engine.index.session_index import SessionIndex
 from ctxreplay.engine.strategy import Adding, Placing, Remedy
 from ctxreplay.model import Kind
-from ctxreplay.text.literals import labelled
+from ctxreplay.text.phrases import excerpt
+from ctxreplay.text.statements import sentences
 
-_HEADING = "[Exact values from earlier in this conversation]"
+_TITLE = "[Exact words from earlier in this conversation]"
 _SOURCES = (Kind.USER, Kind.TOOL_RESULT, Kind.DOCUMENT)
+_CLAUSE = re.compile(r"\S.{0,160}$|\S.{40,160}[}\]],|\S.{40,160},(?!\d)|\S.{40,160}(?= )|\S{1,300}")
+"""A long line is cut after a record, or else after a field, or else after a word."""
+_LINE_NUMBER = re.compile(r"^\s*\d+[\t→]\s*")
+_IDENTIFIES = re.compile(r"[\d@/]")
+"""A name in code has none of these, and is noted only once the agent has used it."""
+_HEADING_CHARS = 120
 
 
-class _Entry(NamedTuple):
-    line: str
-    tokens: int
+class _Statement(NamedTuple):
     at: int
-    is_users: bool
+    order: int
+    line: str
+    values: tuple[str, ...]
+    """For a rule, also the rule itself."""
 
 
 @dataclass(frozen=True)
 class _Page:
-    entries: dict[str, _Entry] = field(default_factory=dict)
+    statements: list[_Statement] = field(default_factory=list)
     text: str = ""
     tokens: int = 0
 
 
 class Ledger(Adding):
-    """Lists the exact values (ids, numbers, paths) of what was dropped or cleared.
+    """Keeps the statements in what was dropped or cleared that hold a rule or an exact value.
 
-    Each keeps the few words that say what it is; all else about it is lost. When it is full, the
-    user's values stay, then those that the agent has used, then the newest. It is rewritten only
-    when something is trimmed, so it breaks the cache no more often than that does.
+    Each is a whole sentence or line, under the call or question that it answered. When it is full,
+    the user's stay, then those with values that the agent has used, then the newest. It is
+    rewritten only when something is trimmed, so it breaks the cache no more often than that does.
     """
 
     kind: Literal["ledger"] = "ledger"
     waits = True
     keeps_verbatim = False
     memory_name = "ledger"
-    remedy = Remedy("add", "It lists the ids and numbers from whatever is dropped.", rank=0)
+    remedy = Remedy("add", "It keeps the rules, ids and numbers from whatever is dropped.", rank=0)
 
     where: Placing = "start"
 
@@ -61,51 +72,87 @@ class Ledger(Adding):
     def fill(self, context: Context, space: int) -> Iterator[Insert]:
         page: _Page = context.memo.get(self, _Page())
         if context.trimmed:
-            entries = page.entries | self._new_entries(context, page)
-            page = context.memo[self] = self._written(context, entries, self.cap(context))
+            used = context.memo[self.kind, "used"]
+            statements = [*page.statements, *_trimmed_statements(context, used)]
+            page = context.memo[self] = self._written(context, statements, self.cap(context))
         if page.tokens > space:  # for this turn only, so that one large result costs no values
-            page = self._written(context, page.entries, space)
-        if page.entries:
-            yield Insert(page.text, "the values of what was trimmed", self.where)
+            page = self._written(context, page.statements, space)
+        if page.statements:
+            yield Insert(page.text, "the rules and values of what was trimmed", self.where)
 
-    def _new_entries(self, context: Context, page: _Page) -> dict[str, _Entry]:
-        entries: dict[str, _Entry] = {}
-        phrases = context.index.shared("phrases")
-        for at in context.trimmed:
-            block, rest = context.index.blocks[at], context.pieces.get(at)
-            if block.kind not in _SOURCES:
-                continue
-            is_users = block.kind is Kind.USER
-            if at not in phrases:
-                phrases[at] = list(labelled(block.text, context.index.lexicon.literals(at)))
-            for value, phrase in phrases[at]:
-                held = entries.get(value) or page.entries.get(value)
-                if held and (held.is_users or not is_users):
-                    entries[value] = held._replace(at=max(at, held.at))
-                elif not rest or value not in rest.block.text:
-                    line = f"user: {phrase}" if is_users else phrase
-                    entries[value] = _Entry(line, context.count(line) + 1, at, is_users)
-        return entries
+    def _written(self, context: Context, statements: list[_Statement], space: int) -> _Page:
+        index, used = context.index, context.memo[self.kind, "used"]
 
-    def _written(self, context: Context, entries: dict[str, _Entry], space: int) -> _Page:
-        used = context.memo[self.kind, "used"]
+        def worth(one: _Statement) -> tuple[bool, bool, int]:
+            last_use = max(used.get(value, 0) for value in one.values)
+            return index.blocks[one.at].kind is Kind.USER, last_use > 0, max(one.at, last_use)
 
-        def worth(value: str) -> tuple[bool, bool, int]:
-            entry = entries[value]
-            last_use = used.get(value) or used.get(value.rpartition("/")[2], 0)
-            return entry.is_users, last_use > 0, max(entry.at, last_use)
-
-        ranked = sorted(entries, key=worth, reverse=True)
-        free = space - message_tokens(context, _HEADING)
+        ranked = sorted(statements, key=worth, reverse=True)
+        free = space - message_tokens(context, _TITLE)
         while True:
-            chosen, left = set(), free
-            for value in ranked:
-                if entries[value].tokens <= left:
-                    chosen.add(value)
-                    left -= entries[value].tokens
-            kept = {value: entry for value, entry in entries.items() if value in chosen}
-            text = "\n".join([_HEADING, *(entry.line for entry in kept.values())])
+            kept = sorted(_fitting(context, ranked, free))
+            lines = [_TITLE]
+            for heading, under in groupby(kept, lambda one: _heading(index, one.at)):
+                lines += (heading, *(one.line for one in under))
+            text = "\n".join(lines)
             tokens = message_tokens(context, text) if kept else 0
             if tokens <= space or not kept:
                 return _Page(kept, text, tokens)
             free -= tokens - space  # rounding made the lines' sum too small
+
+
+def _fitting(context: Context, ranked: list[_Statement], free: int) -> Iterator[_Statement]:
+    """Those that fit, best first, but for any that would add no value."""
+    noted, headed = set[str](), set[int]()
+    sizes: dict[str, int] = context.index.shared("statement sizes")
+
+    def size(line: str) -> int:
+        return sizes.get(line) or sizes.setdefault(line, context.count(line) + 1)
+
+    for one in (one for one in ranked if free > 0 and not noted.issuperset(one.values)):
+        heading = 0 if one.at in headed else size(_heading(context.index, one.at))
+        if (tokens := size(one.line) + heading) <= free:
+            free -= tokens
+            noted.update(one.values)
+            headed.add(one.at)
+            yield one
+
+
+def _trimmed_statements(context: Context, used: Container[str]) -> Iterator[_Statement]:
+    index = context.index
+    known: dict[int, list[_Statement]] = index.shared("statements")
+    for at in (at for at in dict.fromkeys(context.trimmed) if index.blocks[at].kind in _SOURCES):
+        if at not in known:
+            known[at] = list(_statements(index, at))
+        rest, is_users = context.pieces.get(at), index.blocks[at].kind is Kind.USER
+        for one in known[at]:
+            lost = [value for value in one.values if not rest or value not in rest.block.text]
+            if any(is_users or value in used or _IDENTIFIES.search(value) for value in lost):
+                yield one
+
+
+def _statements(index: SessionIndex, at: int) -> Iterator[_Statement]:
+    block = index.blocks[at]
+    rules = index.lexicon.rules(at) if block.kind is Kind.USER else []
+    text = block.text
+    if text.lstrip().startswith(("{", "[")):  # JSON's quotes would take a third of the space
+        text = text.replace("\\n", "\n").replace('\\"', "").replace('"', "")
+    lines = (_LINE_NUMBER.sub("", line) for line in sentences(text) if line not in rules)
+    for order, said in enumerate((*rules, *(c for line in lines for c in _CLAUSE.findall(line)))):
+        if values := (*index.lexicon.literals_in(said), *([said] if order < len(rules) else [])):
+            yield _Statement(at, order, f" {said}", values)
+
+
+def _heading(index: SessionIndex, at: int) -> str:
+    """The call that it is the result of, or the question that it answers."""
+    known: dict[int, str] = index.shared("statement headings")
+    if at not in known:
+        block, before = index.blocks[at], index.blocks[max(0, at - 1)]
+        asked = sentences(before.text)[-1:] if before.kind is Kind.ASSISTANT else []
+        lead = "The user said" if block.kind is Kind.USER else f"From a {block.label}"
+        if block.call is not None:
+            lead = f"From {block.tool} {index.blocks[block.call].text}".replace('"', "")
+        elif block.kind is Kind.USER and asked and asked[0].endswith("?") and len(block.text) < 80:
+            lead = f"Asked “{excerpt(asked[0], _HEADING_CHARS - 30)}”, the user said"
+        known[at] = f"{excerpt(lead, _HEADING_CHARS)}:"
+    return known[at]

@@ -44,6 +44,7 @@ _BUILT_IN = frozenset(
 )
 _DOTTED = re.compile(r"[A-Za-z_][\w.]*\.(\w+)")
 _LOOK_BACK_CHARS = 60
+_NEAR_CHARS = 100
 _LEAD_WORDS = 4
 _BREAK = re.compile(r"\\[nrt]|[\n,;{}\[\]()|]|[.!?]\s")
 _LEAD_WORD = re.compile(r"(?<![\w./@+-])[^\W\d][^\W\d]*(?![\w/@+-]|\.\w)")
@@ -102,6 +103,24 @@ def is_context_specific(value: str) -> bool:
         is_own_name = bool(re.search(r"\w_\w|[a-z][A-Z][a-z]+[A-Z]|\d", dotted[1]))
         return dotted[1] in _FILE_TYPES or (is_own_name and not is_library)
     return True
+
+
+def around(value: str, text: str, with_heading: bool = False) -> Iterator[str]:
+    """For each place of a value in a text, what stands near it on its line.
+
+    The heading of an indented line is the last line before it that is not indented.
+    """
+    at = text.find(value)
+    while at >= 0:
+        start, stop = text.rfind("\n", 0, at) + 1, at + len(value)
+        before = text[max(start, at - _NEAR_CHARS) : at]
+        near = before + " " + text[stop : stop + _NEAR_CHARS].partition("\n")[0]
+        while with_heading and start and text[start] == " ":
+            start = text.rfind("\n", 0, start - 1) + 1
+        if "\n" in text[start:at]:
+            near += " " + text[start : text.find("\n", start)]
+        yield near
+        at = text.find(value, stop)
 
 
 def labelled(text: str, literals: Iterable[str]) -> Iterator[tuple[str, str]]:

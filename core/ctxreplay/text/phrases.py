@@ -41,6 +41,13 @@ def listed(items: Sequence[object], most: int = 3) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
-def dollars(amount: float) -> str:
-    places = 2 if amount >= 0.1 or not amount else 1 - math.floor(math.log10(amount))
+def dollars(amount: float, beside: float | None = None) -> str:
+    """In cents, or else to two digits. `beside` is a smaller amount whose decimals it shares."""
+    least = float(f"{beside or amount:.2g}")
+    places = 2 if least >= 0.1 or not least else 1 - math.floor(math.log10(least))
     return f"${amount:,.{places}f}"
+
+
+def percent(share: float) -> str:
+    """Rounded down, so that a share under a target never reads as the target: "94.9%"."""
+    return f"{math.floor(share * 1000 + 1e-9) / 10:g}%"

@@ -1,19 +1,24 @@
-"""The policies that a search tries: each design at each room."""
+"""The policies that a search tries: each design at each room, then neighbours of the best."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from ctxreplay.engine.budget import reallocated
 from ctxreplay.engine.policy import Policy
 from ctxreplay.model import unknown_name
-from ctxreplay.policies.files import policy_from, preset
+from ctxreplay.policies.files import policy_from, preset, with_budget
 
 CONTROLS = ("as-recorded", "keep-all")
 _BATCHES = {"kind": "sliding-window", "trim_to": 0.5}
 _JOINING = _BATCHES | {"joins_batch": True}
 _CLEARING = {"kind": "clear-tool-results", "trim_to": 0.5}
+_KEEP_USER = {"kind": "keep-user"}
 DESIGNS: dict[str, dict[str, Any]] = {
+    "keep-user": {"strategies": [_KEEP_USER]},
+    "working-set": {"strategies": [{"kind": "working-set"}, _KEEP_USER]},
+    "keep-user-ledger": {"strategies": [_KEEP_USER, {"kind": "ledger", "max_share": 0.15}]},
     "window": {"strategies": [{"kind": "sliding-window"}]},
     "batched-window": {"strategies": [_BATCHES]},
     "favour-history": {
@@ -36,16 +41,52 @@ _ROOMS = 6
 _SMALLEST_SHARE = 1 / 16
 
 
-def candidates(rooms: Sequence[int], designs: Sequence[str] | None = None) -> list[Policy]:
-    """The controls, then the designs."""
+def candidates(
+    rooms: Sequence[int], designs: Sequence[str] | None = None, window: int | None = None
+) -> list[Policy]:
+    """The controls, then the designs. Each design carries the window as its cap."""
     found = [preset(name) for name in CONTROLS]
     for name in DESIGNS if designs is None else designs:
         if name not in DESIGNS:
             raise unknown_name("design", name, DESIGNS)
         for room in dict.fromkeys(rooms):
-            budget = DESIGNS[name].get("budget", {}) | {"room": room}
+            budget = DESIGNS[name].get("budget", {}) | {"room": room, "cap": window}
             found.append(policy_from(DESIGNS[name] | {"name": name, "budget": budget}))
     return found
+
+
+def neighbours(policy: Policy, step: float) -> Iterator[Policy]:
+    """A design with one thing changed: its room, its allocation, or a setting that it declares."""
+    budget, first = policy.budget, policy.strategies[0]
+    for factor in (1 / step**2, 1 / step, step):
+        if room := _rounded((budget.room or 0) * factor):
+            yield with_budget(policy, room=int(min(room, budget.cap or room)))
+    for factor in (1 / step**2, step**2):
+        share = round(budget.allocation.get("tool_results", 0.5) * factor, 2)
+        if share < 1:
+            shares = reallocated(dict(budget.allocation.items()), "tool_results", share)
+            yield with_budget(policy, allocation=shares)
+        for name, most in first.tunable.items():
+            value = getattr(first, name)
+            changed = first.model_copy(update={name: type(value)(_rounded(value * factor))})
+            if getattr(changed, name) <= most:
+                yield policy.model_copy(update={"strategies": (changed, *policy.strategies[1:])})
+
+
+def variation(policy: Policy) -> str:
+    """How it differs from the design of its name, room aside: "trim_to 0.4, tool_results 65%"."""
+    if policy.name not in DESIGNS or not policy.strategies:
+        return ""
+    design, first = policy_from(DESIGNS[policy.name]), policy.strategies[0]
+    usual = design.strategies[0].model_dump()
+    said = [f"{k} {v:g}" for k in first.tunable if (v := getattr(first, k)) != usual.get(k)]
+    if (shares := policy.budget.allocation) != design.budget.allocation:
+        said += (f"{name} {share:.0%}" for name, share in shares.items())
+    return ", ".join(said)
+
+
+def _rounded(number: float) -> float:
+    return float(f"{number:.2g}")
 
 
 def rooms_for(peak_rooms: Sequence[int], most: int | None = None) -> list[int]:

@@ -1,22 +1,30 @@
-"""The result of a search: its recommendation, evidence and caveats, and its export."""
+"""The result of a search: its recommendation, evidence and caveats."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Literal, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 
-from ctxreplay.analysis.needs.detect import ENOUGH
+from ctxreplay.analysis.needs.need import (
+    ENOUGH,
+    NOTHING_MEASURED,
+    ByKind,
+    needs_sentence,
+    weakest,
+    weakest_phrase,
+)
+from ctxreplay.analysis.refetch import Saving
 from ctxreplay.engine.policy import Policy
-from ctxreplay.text.phrases import counted, dollars
-from ctxreplay.text.safe_csv import safe_csv
-from ctxreplay.tuning import cross_validation
-from ctxreplay.tuning.cross_validation import BASELINE, HeldOut
+from ctxreplay.text.phrases import counted, dollars, more_or_less, percent
+from ctxreplay.tuning import cross_validation, limits
+from ctxreplay.tuning.candidates import variation
+from ctxreplay.tuning.cross_validation import HeldOut
+from ctxreplay.tuning.limits import BASELINE, Flags, Target
 from ctxreplay.tuning.scoring import Metric, ScoreTable
+from ctxreplay.tuning.survey import Survey
 
 _ENOUGH_SESSIONS = 3
 _GIVE_SIZE = "Give their size to include them."
@@ -33,7 +41,7 @@ class Candidate:
     index: int
     policy: Policy
     cost: float
-    """Summed, in the tuning's unit."""
+    """Summed, in the tuning's unit, with the expected cost of fetching again."""
     saving: float
     """Against `as-recorded`, under the same cache model."""
     needs_met: float
@@ -41,11 +49,32 @@ class Candidate:
     cache_reuse: float
     overflows: int
     is_within_limits: bool
+    needs_by_kind: ByKind
+    user_words_kept: float
+    pessimistic_saving: float
+    break_even_turns: float
+    """The share of extra turns that would cancel the saving."""
+    breach: str
+    """The first limit that it breaks, in words."""
 
     @property
     def name(self) -> str:
-        room = self.policy.budget.room
-        return self.policy.name + ("" if room is None else f" with room for {room:,} tokens")
+        room, changed = self.policy.budget.room, variation(self.policy)
+        sized = "" if room is None else f" with room for {room:,} tokens"
+        return self.policy.name + sized + (changed and f" ({changed})")
+
+    @property
+    def needs_sentence(self) -> str:
+        return needs_sentence(self.needs_by_kind)
+
+    @property
+    def needs_phrase(self) -> str:
+        """ "93.1% of exact values": the kind that fares worst."""
+        return weakest_phrase(self.needs_by_kind) if self.needs_by_kind else "nothing measured"
+
+    @property
+    def worst_kind_met(self) -> float:
+        return weakest(self.needs_by_kind)[1] if self.needs_by_kind else 1
 
 
 class HurtSession(NamedTuple):
@@ -64,63 +93,60 @@ class Tuning:
         sessions: list[str],
         policies: Sequence[Policy],
         scores: ScoreTable,
-        min_needs_met: float,
-        unseen: Sequence[str] = (),
-        doubts: Sequence[str] = (),
+        target: Target,
+        hindsight: ScoreTable,
+        survey: Survey,
     ) -> None:
-        """`unseen` has the must-keep facts that no session holds, `doubts` the logs' caveats."""
-        self._unseen, self._doubts = unseen, doubts
-        self.sessions, self.scores, self.min_needs_met = sessions, scores, min_needs_met
-        self.is_priced = cross_validation.is_priced(scores)
-        self._costs, sums = cross_validation.costs(scores), scores.sum(axis=0)
-        cost = self._costs.sum(axis=0)
-        allowed = cross_validation.within_limits(scores, min_needs_met)
-        met, verbatim, reuse = (
-            cross_validation.share(sums[:, part], sums[:, whole]).tolist()
-            for part, whole in (
-                (Metric.NEEDS_MET, Metric.NEEDS),
-                (Metric.NEEDS_VERBATIM, Metric.NEEDS),
-                (Metric.CACHED_TOKENS, Metric.PROMPT_TOKENS),
-            )
-        )
-        self.needs = int(sums[BASELINE, Metric.NEEDS])
-        self.candidates = [
-            Candidate(
-                index=i,
-                policy=policy,
-                cost=float(cost[i]),
-                saving=float(1 - cost[i] / cost[BASELINE]),
-                needs_met=met[i],
-                needs_verbatim=verbatim[i],
-                cache_reuse=reuse[i],
-                overflows=int(sums[i, Metric.OVERFLOWS]),
-                is_within_limits=bool(allowed[i]),
-            )
-            for i, policy in enumerate(policies)
-        ]
-        self.frontier = [self.candidates[i] for i in cross_validation.frontier(cost, np.array(met))]
+        self._policies, self._hindsight, self._survey = policies, hindsight, survey
+        self.options = survey.options
+        self.sessions, self.scores = sessions, scores
+        self.target, self.min_needs_met = target, target.min_needs_met
+        self.is_priced = limits.is_priced(scores)
+        self._costs = limits.costs(scores, self.is_priced)[0]
+        self.needs = int(scores[:, BASELINE, Metric.NEEDS].sum())
+        self.candidates = self._candidates()
         self.baseline = self.candidates[BASELINE]
+        met = np.array([one.worst_kind_met for one in self.candidates])
+        self.frontier = [self.candidates[i] for i in limits.frontier(self._costs.sum(axis=0), met)]
         is_verbatim = np.array([policy.keeps_verbatim for policy in policies])
-        self.best_verbatim = self._chosen(is_verbatim)
+        self.best_verbatim = self._best_of(is_verbatim)
         """The best that keeps sources word for word."""
-        self.best_with_memory = self._chosen(~is_verbatim)
+        self.best_with_memory = self._best_of(~is_verbatim)
         """The best that leans on a ledger or summary, which flatters the share of needs met."""
-        self._best = self._chosen(True) if self.needs else None
+        self._best = self._chosen(target) if self.needs else None
         self.best = self._best or self.baseline
 
     def __repr__(self) -> str:
         return f"<Tuning over {counted(len(self.sessions), 'session')}: {self.verdict}>"
 
     def with_target(self, min_needs_met: float) -> "Tuning":
-        """Another target needs no new replays."""
-        if min_needs_met == self.min_needs_met:
-            return self
-        policies = [candidate.policy for candidate in self.candidates]
-        return Tuning(self.sessions, policies, self.scores, min_needs_met, self._unseen)
+        """Chooses again among the policies that were tried, with no new replays."""
+        return self._part(slice(None), self.target._replace(min_needs_met=min_needs_met))
+
+    @cached_property
+    def groups(self) -> list["Tuning"]:
+        """If the sessions are unlike, the result for each group of like ones, the largest first."""
+        numbers = self.scores[:, BASELINE, Metric.GROUP]
+        distinct = sorted(set(numbers.tolist()))
+        return [self._part(numbers == one, self.target) for one in distinct if len(distinct) > 1]
+
+    @property
+    def label(self) -> str:
+        """ "49 sessions of about 12 turns and 3,000 tokens"."""
+        typical = np.median(self.scores[:, BASELINE, [Metric.TURNS, Metric.PEAK_TOKENS]], axis=0)
+        turns, tokens = (int(float(f"{figure:.2g}")) for figure in typical)
+        about = f"about {counted(turns, 'turn')} and {tokens:,} tokens"
+        return f"{counted(len(self.sessions), 'session')} of {about}"
 
     @cached_property
     def held_out(self) -> HeldOut | None:
-        return cross_validation.held_out(self.scores, self.min_needs_met)
+        return cross_validation.held_out(self.scores, self._costs, self.target)
+
+    @property
+    def hindsight_saving(self) -> float:
+        """From dropping each thing after its last use, and keeping the user's words."""
+        cost, fetched = (part.sum() for part in limits.costs(self._hindsight, self.is_priced))
+        return Saving.of(float(cost), float(fetched), self.baseline.cost).net
 
     @property
     def verdict(self) -> Literal["adopt", "change nothing", "no clear winner"]:
@@ -130,26 +156,32 @@ class Tuning:
 
     @property
     def sentence(self) -> str:
-        best, target = self.best, f"{self.min_needs_met:.0%} of needs"
+        best = self.best
+        if not self.needs:
+            return f"No clear winner. {NOTHING_MEASURED}"
         if self._doubt:
             lead = "" if best is self.baseline else f" The cheapest here is {best.name}."
             return f"No clear winner: {self._doubt}.{lead}"
-        if best is self.baseline or not self.held_out:
-            return f"Change nothing: no policy that meets {target} is clearly cheaper."
-        saving = self.held_out.saving.value
+        if best is self.baseline:
+            return "Change nothing: no policy that keeps enough is clearly cheaper."
+        words = "all" if best.user_words_kept == 1 else f"{percent(best.user_words_kept)} of"
+        least = f"at least {percent(best.worst_kind_met)} of each kind of thing"
         return (
-            f"Use {best.name}: it costs {abs(saving):.0%} {'less' if saving > 0 else 'more'} "
-            f"and meets {self.held_out.needs_met.value:.0%} of needs."
+            f"Use {best.name}: it costs {more_or_less(-best.saving)}, and keeps {words} the user's "
+            f"words and {'everything' if best.worst_kind_met == 1 else least} that was needed."
         )
 
     @property
     def evidence(self) -> str:
-        if not (held := self.held_out):
-            return "With one session, nothing can be held out."
-        return (
-            "On sessions left out of the choice, with 90% intervals over sessions: saving "
-            f"{held.saving}, needs met {held.needs_met}, source verbatim {held.needs_verbatim}."
-        )
+        if not self.needs:
+            return "Mark facts that must be kept, or tune on longer sessions."
+        said = []
+        if self.best is not self.baseline:
+            net = "The cost includes what the agent is expected to fetch again."
+            said = [net, self.doubts(self.best), self._held_out_sentence]
+        limit = more_or_less(-self.hindsight_saving)
+        said.append(f"With hindsight, dropping each thing after its last use would cost {limit}.")
+        return " ".join(filter(None, said))
 
     @property
     def basis(self) -> str:
@@ -159,30 +191,32 @@ class Tuning:
     @property
     def caveats(self) -> list[str]:
         lacking = int(self.scores[:, BASELINE, Metric.LACKS_TOOLS].sum())
-        unpriced = int(np.isnan(self.scores[:, BASELINE, Metric.DOLLARS]).sum())
-        said = [f"No session holds “{fact}”; check its spelling." for fact in self._unseen]
-        if unpriced:
-            said.append(
-                f"No price is known for {counted(unpriced, 'session')}, so policies are ranked by "
-                "cache-weighted tokens. Give the model to see dollars."
-            )
+        unpriced = compress(self.sessions, np.isnan(self.scores[:, BASELINE, Metric.DOLLARS]))
+        said = list(self._survey.caveats(self.sessions, list(unpriced)))
         if lacking:
             logs = counted(lacking, "log lacks", "logs lack")
             said.append(f"The budget leaves out the tool definitions, which {logs}. {_GIVE_SIZE}")
         if not self.best.policy.keeps_verbatim:
             kept = f"only {self.best.needs_verbatim:.0%} keep their source word for word"
             said.append(f"A ledger or summary flatters needs met: {kept}.")
-        return [*self._doubts, *said, _REPLIES_ARE_FIXED]
+        return [*said, _REPLIES_ARE_FIXED]
 
     @property
     def shortlist(self) -> dict[str, Candidate]:
+        lossy = self._chosen(self.target._replace(allow_loss=True)) if self.needs else None
         roles = {
-            "best with sources verbatim": self.best_verbatim,
-            "best with a ledger or summary": self.best_with_memory,
+            "best": self._best,
+            "best with a ledger or summary": self.best_with_memory if self.needs else None,
+            "if the user's words may go": None if not lossy or lossy.is_within_limits else lossy,
             "as it runs now": self.baseline,
             "with nothing trimmed": self.candidates[BASELINE + 1],
         }
         return {role: candidate for role, candidate in roles.items() if candidate}
+
+    def doubts(self, candidate: Candidate) -> str:
+        """Its pessimistic case, and the extra turns that would cancel its saving."""
+        saving = Saving(candidate.saving, candidate.pessimistic_saving, candidate.break_even_turns)
+        return saving.doubts(float(self.scores[:, BASELINE, Metric.TURNS].mean()))
 
     def amount(self, cost: float) -> str:
         return dollars(cost) if self.is_priced else f"{cost:,.0f} weighted tokens"
@@ -197,47 +231,86 @@ class Tuning:
         hurt = (HurtSession(self.sessions[i], int(needs[i] - met[i]), int(needs[i])) for i in worst)
         return [one for one in hurt if one.unmet]
 
-    def _chosen(self, among: NDArray[np.bool_] | bool) -> Candidate | None:
-        i = cross_validation.choose(self.scores, self._costs, self.min_needs_met, among)
+    def worst_session(self, candidate: Candidate) -> str:
+        """The one that it hurts most, or else the one that it takes most out of."""
+        sent = self.scores[..., Metric.PROMPT_TOKENS]
+        most_cut = self.sessions[int((sent[:, BASELINE + 1] - sent[:, candidate.index]).argmax())]
+        return next((one.session for one in self.hurt(candidate, 1)), most_cut)
+
+    def _part(self, rows: Flags | slice, target: Target) -> "Tuning":
+        sessions = [self.sessions[i] for i in np.arange(len(self.sessions))[rows]]
+        given = (self.scores[rows], target, self._hindsight[rows], self._survey)
+        return Tuning(sessions, self._policies, *given)
+
+    def _candidates(self) -> list[Candidate]:
+        sums, broken = self.scores.sum(axis=0), limits.breaches(self.scores, self.target)
+        cost, fetched = (part.tolist() for part in limits.costs(sums, self.is_priced))
+        met, verbatim, reuse, words = (
+            limits.share(sums[:, part], sums[:, whole]).tolist()
+            for part, whole in (
+                (Metric.NEEDS_MET, Metric.NEEDS),
+                (Metric.NEEDS_VERBATIM, Metric.NEEDS),
+                (Metric.CACHED_TOKENS, Metric.PROMPT_TOKENS),
+                (Metric.USER_TOKENS_KEPT, Metric.USER_TOKENS),
+            )
+        )
+        found = []
+        for i, policy in enumerate(self._policies):
+            saving = Saving.of(cost[i], fetched[i], cost[BASELINE])
+            breach = next((limit for limit, flags in broken.items() if flags[i]), "")
+            found.append(
+                Candidate(
+                    index=i,
+                    policy=policy,
+                    cost=cost[i],
+                    saving=saving.net,
+                    needs_met=met[i],
+                    needs_verbatim=verbatim[i],
+                    cache_reuse=reuse[i],
+                    overflows=int(sums[i, Metric.OVERFLOWS]),
+                    is_within_limits=not breach,
+                    needs_by_kind=limits.by_kind(sums[i]),
+                    user_words_kept=words[i],
+                    pessimistic_saving=saving.pessimistic,
+                    break_even_turns=saving.extra_turns,
+                    breach=breach,
+                )
+            )
+        return found
+
+    def _chosen(self, target: Target, among: Flags | bool = True) -> Candidate | None:
+        i = limits.choose(self.scores, self._costs, target, among)
         return None if i is None else self.candidates[i]
+
+    def _best_of(self, among: Flags) -> Candidate | None:
+        """Failing that, the best that meets just the bare target. Its `breach` says so."""
+        lenient = self.target._replace(allow_loss=True, margin=0)
+        return self._chosen(self.target, among) or self._chosen(lenient, among)
+
+    @property
+    def _held_out_sentence(self) -> str:
+        if not (held := self.held_out):
+            return "With one session, nothing can be held out."
+        return (
+            f"On sessions left out of the choice, the saving is {held.saving} with a 90% interval, "
+            f"and the prompts keep {weakest_phrase(held.needs_by_kind)}."
+        )
 
     @cached_property
     def _doubt(self) -> str:
         if self.needs < ENOUGH:
             return f"too few needs were found to judge by ({self.needs})"
         if self._best is None:
-            return "no policy that was tried stays within the limits"
+            lossy = self._chosen(self.target._replace(allow_loss=True))
+            unless = ", unless the user's words may go" if lossy else ""
+            return f"no policy that was tried stays within the limits{unless}"
         if self._best is self.baseline:
             return ""
-        if len(self.sessions) < _ENOUGH_SESSIONS or not self.held_out:
+        if len(self.sessions) < _ENOUGH_SESSIONS or not (held := self.held_out):
             return f"it takes {_ENOUGH_SESSIONS} sessions to check a choice"
-        if self.held_out.needs_met.value < self.min_needs_met:
-            return "on sessions left out of the choice, too few needs are met"
-        if self.held_out.saving.low <= 0 and self.baseline.is_within_limits:
+        if weakest(held.needs_by_kind)[1] < self.min_needs_met:
+            kept = weakest_phrase(held.needs_by_kind)
+            return f"sessions that are left out of the choice keep only {kept}"
+        if held.saving.low <= 0 and self.baseline.is_within_limits:
             return "on sessions left out of the choice, the saving may be nothing"
         return ""
-
-
-def exported(tuning: Tuning, format: Literal["csv", "parquet"]) -> bytes:
-    table = _table(tuning)
-    if format == "csv":
-        return safe_csv([table.column_names, *zip(*table.to_pydict().values(), strict=True)])
-    from pyarrow import parquet
-
-    parquet.write_table(table, file := io.BytesIO())
-    return file.getvalue()
-
-
-def _table(tuning: Tuning) -> pa.Table:
-    policies, sessions = [one.policy for one in tuning.candidates], tuning.sessions
-    columns: dict[str, object] = {
-        "session": [id for id in sessions for _ in policies],
-        "policy": [policy.name for policy in policies] * len(sessions),
-        "room": pa.array([policy.budget.room for policy in policies] * len(sessions), pa.int64()),
-    }
-    for score, values in zip(Metric, tuning.scores.reshape(-1, len(Metric)).T, strict=True):
-        is_count = score not in (Metric.DOLLARS, Metric.WEIGHTED_TOKENS)
-        columns[score.name.lower()] = (
-            values.astype(int) if is_count else pa.array(values, mask=np.isnan(values))
-        )
-    return pa.table(columns)

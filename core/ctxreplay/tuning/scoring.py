@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from ctxreplay.analysis.cost import Cost
 from ctxreplay.analysis.needs.detect import find_needs
+from ctxreplay.analysis.needs.need import KINDS
+from ctxreplay.analysis.user_words import user_words
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import InputError, Kind, Session
@@ -17,6 +19,7 @@ from ctxreplay.readers.options import ImportOptions
 from ctxreplay.readers.supplied import amend
 from ctxreplay.tokens.calibration import Basis
 from ctxreplay.tokens.tokenizer import tokenizer
+from ctxreplay.tuning.hindsight import HINDSIGHT, with_hindsight
 
 ScoreTable = NDArray[np.float64]
 _UNTOUCHED: Hashable = (frozenset(), ())
@@ -26,7 +29,7 @@ class Metric(IntEnum):
     """The columns of a score table."""
 
     DOLLARS = 0
-    """NaN without a known price."""
+    """For the prompts. NaN without a known price."""
     WEIGHTED_TOKENS = 1
     PROMPT_TOKENS = 2
     CACHED_TOKENS = 3
@@ -42,6 +45,24 @@ class Metric(IntEnum):
     IS_ESTIMATED = 12
     LACKS_TOOLS = 13
     """It calls tools whose definitions are neither logged, billed nor supplied."""
+    REFETCH_DOLLARS = 14
+    REFETCH_WEIGHTED_TOKENS = 15
+    USER_TOKENS = 16
+    USER_TOKENS_KEPT = 17
+    TURNS = 18
+    GROUP = 19
+    """Unlike sessions have different numbers here, from 1. The search fills it in."""
+    REQUEST_NEEDS, REQUEST_NEEDS_MET = 20, 21
+    RULE_NEEDS, RULE_NEEDS_MET = 22, 23
+    MUST_KEEP_NEEDS, MUST_KEEP_NEEDS_MET = 24, 25
+    VALUE_NEEDS, VALUE_NEEDS_MET = 26, 27
+    QUOTE_NEEDS, QUOTE_NEEDS_MET = 28, 29
+    TOOL_NEEDS, TOOL_NEEDS_MET = 30, 31
+
+
+NEEDS_BY_KIND = slice(Metric.REQUEST_NEEDS, None, 2)
+MET_BY_KIND = slice(Metric.REQUEST_NEEDS_MET, None, 2)
+"""Columns in the order of `KINDS`."""
 
 
 @dataclass(frozen=True)
@@ -83,26 +104,31 @@ class _Scorer:
             recorded.index.sizes.basis is Basis.ESTIMATED,
             has_calls and not _knows_tools(session),
         ]
-        self._peak_room = peak_room(Replay(session, Policy(baseline="keep-all")))
+        self._untouched = Replay(session, Policy(baseline="keep-all"))
         self._rows: dict[Hashable, list[float]] = {}
 
     def row(self, policy: Policy) -> list[float]:
-        if _UNTOUCHED in self._rows and _never_acts(policy, self._peak_room):
+        if policy == HINDSIGHT:
+            replay = with_hindsight(self._untouched)
+        elif _never_acts(policy, self._untouched):
+            if _UNTOUCHED not in self._rows:
+                self._rows[_UNTOUCHED] = self._figures(Replay(self._session, policy))
             return self._rows[_UNTOUCHED]
-        replay = Replay(self._session, policy)
+        else:
+            replay = Replay(self._session, policy)
         if (outcome := _outcome(replay)) not in self._rows:
             self._rows[outcome] = self._figures(replay)
         return self._rows[outcome]
 
     def _figures(self, replay: Replay) -> list[float]:
-        cost = Cost(replay)
+        cost, words = Cost(replay), user_words(replay)
         needs = find_needs(replay, self._options.must_keep, self._options.window)
         return [
             np.nan if cost.dollars is None else cost.dollars,
             cost.weighted_tokens,
             replay.tokens.sum(),
             cost.cached_tokens,
-            len(needs.all) + len(needs.cut),
+            len(needs.all),
             needs.met,
             needs.verbatim,
             sum(need.kind == "must-keep" for need in needs.unmet),
@@ -111,6 +137,13 @@ class _Scorer:
             replay.tokens.max(),
             replay.fixed.max(),
             *self._facts,
+            np.nan if cost.dollars is None else cost.refetch.dollars,
+            cost.refetch.weighted,
+            words.said,
+            words.kept,
+            len(self._session.turns),
+            1,
+            *(count for kind in KINDS for count in needs.by_kind.get(kind, (0, 0))[::-1]),
         ]
 
 
@@ -124,10 +157,14 @@ def _knows_tools(session: Session) -> bool:
     return has_tools or any(turn.usage for turn in session.turns)
 
 
-def _never_acts(policy: Policy, peak: int) -> bool:
+def _never_acts(policy: Policy, untouched: Replay) -> bool:
     """Most sessions never fill the larger rooms, and then need no replay of their own."""
-    room = policy.budget.room
-    if policy.baseline or room is None or peak > room or not policy.budget.lending:
+    room, peak = policy.budget.room, peak_room(untouched)
+    if policy.baseline or room is None or not policy.budget.lending:
+        return False
+    if policy.budget.cap:
+        room = min(room, policy.budget.cap - int(untouched.fixed.max()))
+    if peak > room:
         return False
     return all(strategy.is_idle(peak, room) for strategy in policy.strategies)
 

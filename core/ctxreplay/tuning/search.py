@@ -1,33 +1,50 @@
 """`tune`: the search over policies and rooms."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
 from contextlib import closing
-from itertools import chain, islice
+from itertools import islice
 from numbers import Real
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ctxreplay.analysis.caveats import over_sessions, reading_caveats
-from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import InputError, Session, expect
 from ctxreplay.policies.files import as_policy, preset
+from ctxreplay.tuning import refining
 from ctxreplay.tuning.candidates import candidates, rooms_for
+from ctxreplay.tuning.groups import Shape, group_numbers
+from ctxreplay.tuning.hindsight import HINDSIGHT
+from ctxreplay.tuning.limits import Target
 from ctxreplay.tuning.result import Tuning
-from ctxreplay.tuning.scoring import ScoreTable, TuningOptions, peak_room
+from ctxreplay.tuning.scoring import Metric, ScoreTable, TuningOptions, peak_room
+from ctxreplay.tuning.survey import Survey
 from ctxreplay.tuning.workers import Workers, sweep
 
 _SAMPLED = 50
-"""The rooms to try are sized on this many sessions, the first."""
+"""Rooms are sized and refined on this many sessions, the first, and on a few unlike them."""
+_SAMPLED_ALIKE = 3
 _WORTH_PROCESSES = 2000
 """In turns, with each 1,000 characters as one more. Less is done before processes have started."""
+
+
+class Reread:
+    """Sessions that can be read more than once, so that a search may look through them first."""
+
+    def __init__(self, read: Callable[[], Iterator[Session]]) -> None:
+        self._read = read
+
+    def __iter__(self) -> Iterator[Session]:
+        return self._read()
 
 
 def tune(
     sessions: Iterable[Session],
     min_needs_met: float = 0.95,
     *,
+    allow_loss: bool = False,
     window: int | None = None,
     must_keep: Sequence[str] = (),
     rooms: Sequence[int] | None = None,
@@ -41,11 +58,12 @@ def tune(
     marks: Callable[[str], Sequence[str]] = lambda id: (),
     cache: MutableMapping[bytes, ScoreTable] | None = None,
 ) -> Tuning:
-    """Searches for the cheapest policy that meets this share of the sessions' needs.
+    """Searches for the cheapest policy that meets this share of each kind of need.
 
-    It tries each of `designs` at each of `rooms`, and any `policies` of your own. No prompt may
-    pass `window`, and no `must_keep` fact may leave. `model` and `tool_tokens` fill in for logs
-    that lack them. `progress` is told how many sessions are done. No paid call is made.
+    It tries each of `designs` and refines the best, or else tries just `rooms`; `policies` adds
+    your own. The user's words stay, unless `allow_loss`. No prompt may pass `window`, and no
+    `must_keep` fact may leave. `model` and `tool_tokens` fill in for logs that lack them.
+    `progress` is told how many sessions are done. No paid call is made.
     """
     expect("sessions", sessions, Iterable, "a list of sessions")
     for name, listed in (("rooms", rooms), ("designs", designs), ("policies", policies)):
@@ -57,35 +75,65 @@ def tune(
             raise InputError(f"{name} must be 1 or more, not {count!r}.")
     expect("must_keep", must_keep, Iterable, "a fact or a list of facts")
     facts = (must_keep,) if isinstance(must_keep, str) else tuple(must_keep)
-    options, rest = TuningOptions(window, facts, model, tool_tokens), map(_checked, sessions)
-    if not (first := list(islice(rest, _SAMPLED))):
+    options, target = (
+        TuningOptions(window, facts, model, tool_tokens),
+        Target(min_needs_met, allow_loss),
+    )
+    sample, rest = _split(sessions)
+    if not sample:
         raise InputError("There are no sessions to tune on.")
-    if workers is None and len(first) < _SAMPLED and sum(map(_work, first)) < _WORTH_PROCESSES:
+    if (
+        workers is None
+        and len(sample) < _SAMPLED
+        and sum(map(_work, sample.values())) < _WORTH_PROCESSES
+    ):
         workers = 1
-    tried = [
-        *candidates(_rooms(first, options) if rooms is None else rooms, designs),
-        *map(as_policy, policies),
-    ]
-    ids, rows, unseen = [], [], list(map(Fact.typed, facts))
+    survey, pool = Survey(options), Workers(workers, scheduler)
 
-    doubtful: dict[str, str] = {}
+    def scored(
+        some: Iterable[Session], tried: list[Policy], done: int, first: int = 0
+    ) -> list[ScoreTable]:
+        rows = []
+        with closing(sweep(some, tried, options, pool, marks, cache, first)) as results:
+            for row in results:
+                rows.append(row)
+                if progress:
+                    progress(min(len(survey.ids), done + len(rows)))
+        return rows
 
-    def searched() -> Iterator[Session]:
-        for session in chain(first, rest):
-            unseen[:] = [fact for fact in unseen if not fact.holders(session.blocks)]
-            if caveats := reading_caveats(session):
-                doubtful[session.id] = caveats.all[0]
-            yield session
+    held = list(survey.of(sample.items()))
+    groups = np.array(group_numbers(survey.shapes))
+    tried = candidates(_rooms(held, groups, options) if rooms is None else rooms, designs, window)
+    is_design = [not policy.baseline for policy in tried]
+    tried += map(as_policy, policies)
+    is_design += [False] * (len(tried) - len(is_design))
+    scores, coarse = np.array(scored(held, [HINDSIGHT, *tried], 0)), 1 + len(tried)
+    for step in refining.STEPS if rooms is None else ():
+        scores[..., Metric.GROUP] = groups[:, None]
+        if more := refining.next_policies(tried, is_design, scores[:, 1:], target, step):
+            scores = np.concatenate([scores, scored(held, more, len(held))], axis=1)
+            tried, is_design = tried + more, is_design + [True] * len(more)
+    scores = np.array([*scores, *scored(survey.of(rest), [HINDSIGHT, *tried], len(held), coarse)])
+    scores[..., Metric.GROUP] = np.array(group_numbers(survey.shapes))[:, None]
+    order = np.argsort(survey.places)
+    ids = [survey.ids[i] for i in order]
+    return Tuning(ids, tried, scores[order, 1:], target, scores[order, 0], survey)
 
-    scored = sweep(searched(), tried, options, Workers(workers, scheduler), marks, cache)
-    with closing(scored):
-        for id, scores in scored:
-            ids.append(id)
-            rows.append(scores)
-            if progress:
-                progress(len(ids))
-    absent, doubts = [fact.words for fact in unseen], over_sessions(doubtful, len(ids))
-    return Tuning(ids, tried, np.array(rows), min_needs_met, absent, doubts)
+
+def _split(sessions: Iterable[Session]) -> tuple[dict[int, Session], Iterable[tuple[int, Session]]]:
+    """The sample and the rest, by place. What can be read only once is sampled from its start."""
+    numbered = enumerate(map(_checked, sessions))
+    sample = dict(islice(numbered, _SAMPLED))
+    if isinstance(sessions, Iterator):
+        return sample, numbered
+    seen, total = Counter(Shape.of(one).bucket for one in sample.values()), len(sample)
+    for place, session in numbered:
+        seen[bucket := Shape.of(session).bucket] += 1
+        total += 1
+        if seen[bucket] <= _SAMPLED_ALIKE:
+            sample[place] = session
+    again = enumerate(sessions) if total > len(sample) else ()
+    return sample, ((place, session) for place, session in again if place not in sample)
 
 
 def _checked(session: Session) -> Session:
@@ -97,13 +145,17 @@ def _work(session: Session) -> float:
     return len(session.turns) + sum(len(block.text) for block in session.blocks) / 1000
 
 
-def _rooms(sessions: list[Session], options: TuningOptions) -> list[int]:
+def _rooms(sessions: list[Session], groups: NDArray[np.int64], options: TuningOptions) -> list[int]:
     keep_all = preset("keep-all")
     replays = (Replay(options.applied_to(session), keep_all) for session in sessions)
-    peaks, fixed = zip(*((peak_room(one), int(one.fixed.max())) for one in replays), strict=True)
+    peaks, fixed = np.array([(peak_room(one), one.fixed.max()) for one in replays]).T
     if options.window is not None and options.window <= max(fixed):
         raise InputError(
             f"A window of {options.window:,} leaves no room: the system prompt, tools and unlogged "
             f"band alone take {max(fixed):,} tokens."
         )
-    return rooms_for(peaks, options.window and options.window - max(fixed))
+    rooms: set[int] = set()
+    for is_member in (groups == group for group in set(groups.tolist())):
+        most = options.window and options.window - int(fixed[is_member].max())
+        rooms.update(rooms_for(peaks[is_member].tolist(), most))
+    return sorted(rooms)

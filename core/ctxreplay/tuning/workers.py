@@ -6,8 +6,10 @@ from collections.abc import Callable, Generator, Iterable, Iterator, MutableMapp
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import loky
+import numpy as np
 
 from ctxreplay.engine.policy import Policy
 from ctxreplay.model import InputError, Session
@@ -50,30 +52,40 @@ def sweep(
     workers: Workers,
     marks: Callable[[str], Sequence[str]] = lambda id: (),
     cache: MutableMapping[bytes, ScoreTable] | None = None,
-) -> Generator[tuple[str, ScoreTable]]:
-    """Each session's id and scores, in order. Closing it cancels the work that has not begun."""
-    is_exact = not tokenizer("o200k_base").is_estimate
-    setting = price_version() + "".join(policy.model_dump_json() for policy in policies)
-    flying: deque[tuple[str, bytes, Future[ScoreTable]]] = deque()
+    first: int = 0,
+) -> Generator[ScoreTable]:
+    """Each session's scores, in order. Closing it cancels the work that has not begun.
 
-    def landed() -> tuple[str, ScoreTable]:
-        id, key, future = flying.popleft()
+    The `first` policies are cached apart, as a search for another target has them too.
+    """
+    is_exact = not tokenizer("o200k_base").is_estimate
+    parts = [part for part in (policies[:first], policies[first:]) if part]
+    settings = [price_version() + "".join(one.model_dump_json() for one in part) for part in parts]
+    flying: deque[tuple[list[bytes], list[ScoreTable], Future[ScoreTable]]] = deque()
+
+    def landed() -> ScoreTable:
+        keys, known, future = flying.popleft()
+        scores = np.concatenate([*known, future.result()])
         if cache is not None:
-            cache[key] = future.result()
-        return id, future.result()
+            cache.update(zip(keys, np.split(scores, [len(parts[0])]), strict=False))
+        return scores
 
     with workers.started() as (executor, count):
         try:
             for session in sessions:
                 facts = sorted({*options.must_keep, *marks(session.id)})
                 own = replace(options, must_keep=tuple(facts))
-                work = (session, policies, own, is_exact)
-                key = b"" if cache is None else _key(digest(session), setting, own, is_exact)
-                if cache and (known := cache.get(key)) is not None:
-                    future = _done(known)
+                keys, known = [], []
+                if cache is not None:
+                    content = digest(session)
+                    keys = [_key(content, setting, own, is_exact) for setting in settings]
+                    known = [cache[key] for key in takewhile(cache.__contains__, keys)]
+                work = (session, policies[sum(map(len, known)) :], own, is_exact)
+                if len(known) == len(parts):
+                    future = _done(known.pop())
                 else:
                     future = executor.submit(score, *work) if executor else _done(score(*work))
-                flying.append((session.id, key, future))
+                flying.append((keys, known, future))
                 while flying and (
                     flying[0][2].done() or len(flying) >= _IN_FLIGHT_PER_WORKER * count
                 ):

@@ -11,7 +11,7 @@ from ctxreplay.text.phrases import counted, dollars, listed, more_or_less
 FINDING_NAMES = {
     "overflow": "A prompt does not fit",
     "system-gone": "The system prompt is lost",
-    "unmet-need": "A needed value is lost",
+    "unmet-need": "Something that was needed is lost",
     "invalid-tool-sequence": "A tool call and its result are parted",
     "high-fill": "The window is nearly full",
     "goal-gone": "The goal is lost",
@@ -41,14 +41,17 @@ def cost_sentence(cost: Cost) -> str:
         return f"No price is known for this model: {weighted}, with {reuse}."
     extra = cost.summariser_cost
     summariser = f", {dollars(extra)} of it for the summariser" if extra else ""
-    return f"Modelled input cost: {dollars(cost.dollars)}{summariser}, with {reuse}."
+    fetched = cost.refetch.dollars
+    again = f" Fetching again what was dropped may add {dollars(fetched)}." if fetched else ""
+    return f"Modelled input cost: {dollars(cost.dollars)}{summariser}, with {reuse}.{again}"
 
 
 def cost_change(cost: Cost, recorded: Cost) -> str:
-    share = cost.amount / recorded.amount - 1
+    saving = cost.saving(recorded)
     money = "" if recorded.dollars is None else f" ({dollars(recorded.dollars)})"
-    change = f"{more_or_less(share)} than"
-    return f"That is {change if round(share, 2) else 'about the same as'} as-recorded{money}."
+    change = f"{more_or_less(-saving.net)} than" if round(saving.net, 2) else "about the same as"
+    lead = "With what is fetched again, that" if cost.refetch.tokens else "That"
+    return f"{lead} is {change} as-recorded{money}. {saving.doubts(len(cost.turns))}".strip()
 
 
 def bill_sentence(bill: Bill | None) -> str:

@@ -10,7 +10,7 @@ from functools import cached_property
 from ctxreplay.analysis.billing.parts import Account, account
 from ctxreplay.analysis.cost import Cost
 from ctxreplay.analysis.labels import block_name
-from ctxreplay.analysis.needs.detect import Needs
+from ctxreplay.analysis.needs.need import Needs
 from ctxreplay.engine.edits import State
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Session

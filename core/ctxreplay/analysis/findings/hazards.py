@@ -7,8 +7,8 @@ from itertools import groupby
 from ctxreplay.analysis.findings.finding import Evidence, Finding, Severity
 from ctxreplay.analysis.forgetting.corrections import Correction, corrections
 from ctxreplay.analysis.forgetting.trace import MIDDLE
-from ctxreplay.analysis.needs.detect import Need
 from ctxreplay.analysis.needs.facts import Fact
+from ctxreplay.analysis.needs.need import Need
 from ctxreplay.engine.replay import Replay, once_a_session
 from ctxreplay.model import FIXED_KINDS, Kind
 from ctxreplay.text.phrases import counted, excerpt

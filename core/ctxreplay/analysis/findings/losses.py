@@ -7,9 +7,10 @@ import numpy as np
 
 from ctxreplay.analysis.billing.gaps import sharp_drops, shortfall
 from ctxreplay.analysis.findings.finding import Evidence, Finding, Severity
+from ctxreplay.analysis.needs.need import Need, gravest_first, needs_phrase
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Kind, Origin, Section
-from ctxreplay.text.phrases import counted, listed
+from ctxreplay.text.phrases import counted
 
 _HIGH_FILL = 0.85
 _LARGE_DROP = 0.1
@@ -102,22 +103,32 @@ def _is_carried_on(replay: Replay, turn: int) -> bool:
 
 
 def unmet_needs(seen: Evidence) -> Iterator[Finding]:
-    refused = set(seen.replay.overflows)  # those are reported as overflows
-    if unmet := [
-        need for need in sorted(seen.needs.unmet + seen.needs.cut) if need.turn not in refused
-    ]:
-        values = [f"“{value}”" for value in dict.fromkeys(need.value for need in unmet)]
+    replay, refused = seen.replay, set(seen.replay.overflows)  # those are reported as overflows
+    unmet = gravest_first(need for need in seen.needs.unmet if need.turn not in refused)
+    sure = [need for need in unmet if not _may_be_reworded(replay, need)]
+    if shown := sure or unmet:
+        lacked = needs_phrase(shown)
+        title = f"{counted(len(sure), 'need is', 'needs are')} unmet: the prompt lacked {lacked}."
+        remedy = "Trace one to see the smallest fix: often keep-user, a pin or more room."
+        if not sure:
+            title = f"A summary may have lost {lacked}: nothing in it has much the same words."
+            remedy = "Read the summary. If it is lost, keep the user's words beside the summary."
         yield Finding(
             "unmet-need",
-            Severity.FAULT,
-            f"{counted(len(unmet), 'need is', 'needs are')} unmet: "
-            f"the prompt lacked {listed(values)}.",
-            "Trace one to see the smallest fix: often a pin or a ledger.",
-            sorted({need.turn for need in unmet}),
-            sum(seen.replay.index.pieces[at].tokens for at in {need.source for need in unmet}),
-            unmet[0].source,
-            unmet[0].value,
+            Severity.FAULT if sure else Severity.RISK,
+            title,
+            remedy,
+            sorted({need.turn for need in shown}),
+            sum(replay.index.pieces[at].tokens for at in {need.source for need in shown}),
+            shown[0].source,
+            shown[0].value,
         )
+
+
+def _may_be_reworded(replay: Replay, need: Need) -> bool:
+    """A summary can keep the sense of a message in words that no rule would match."""
+    pieces = replay.pieces(need.turn) if need.kind in ("request", "rule") else ()
+    return any(piece.block.kind is Kind.SUMMARY for piece in pieces)
 
 
 def unexplained_drops(seen: Evidence) -> Iterator[Finding]:

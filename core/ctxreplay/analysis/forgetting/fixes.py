@@ -51,7 +51,7 @@ def smallest_fixes(replay: Replay, fact: Fact, found: Trace) -> list[Fix]:
         for change, policy, meaning in options:
             if tried := _confirmed(replay, policy, fact, turn):
                 after = Cost(tried)
-                dollars = after.dollars and before.dollars and after.dollars - before.dollars
+                dollars = after.dollars and before.dollars and after.amount - before.amount
                 share, lost = after.amount / before.amount - 1, sorted(held - _held(tried, turn))
                 fixes.append(Fix(change, policy, share, dollars, lost, meaning))
                 break

@@ -1,1 +1,1 @@
-"""Needs: the earlier values that each turn depended on, and whether its prompt held them."""
+"""Needs: what each turn depended on from earlier, and whether its prompt held it."""

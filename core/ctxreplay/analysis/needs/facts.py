@@ -8,7 +8,7 @@ from functools import cache
 from heapq import nlargest
 from itertools import pairwise
 
-from ctxreplay.analysis.needs.presence import sweep
+from ctxreplay.analysis.needs.presence import seen_before, sweep
 from ctxreplay.engine.edits import Piece
 from ctxreplay.engine.index.session_index import TurnDelta
 from ctxreplay.engine.replay import Replay
@@ -75,7 +75,7 @@ class Fact:
         first = next((at for at, block in enumerate(blocks) if found(block.text)), len(blocks))
         # The log's own replies were really written, so no copy in them is an echo.
         first_at = {} if replay.policy.follows_log else {self.words: first}
-        for delta, held in sweep(replay, lambda piece: found(piece.block.text), first_at):
+        for delta, held in sweep(replay, lambda p: found(p.block.text), seen_before(first_at)):
             yield delta, sorted(held.get(self.words, ()), key=lambda p: (p.place, p.at))
 
     def closest(self, replay: Replay, among: Sequence[int], most: int = 3) -> list[int]:

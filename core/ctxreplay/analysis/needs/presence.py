@@ -5,22 +5,56 @@ not have. Such a copy proves nothing, and neither do the results and memories th
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import takewhile
+from typing import NamedTuple
 
-from ctxreplay.engine.edits import Piece
+from ctxreplay.engine.edits import Piece, State
 from ctxreplay.engine.index.session_index import TurnDelta
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import spans
 
 Holders = Mapping[str, Collection[Piece]]
+IsCopy = Callable[[str, int], bool]
+"""Whether the reply's block at this position must have taken the value from its prompt."""
+_WHOLE = (State.KEPT, State.RESTORED)
+
+
+class Trial(NamedTuple):
+    """What a detector of needs is handed."""
+
+    replay: Replay
+    refused: Collection[int]
+    """The turns that did not fit, and so held nothing."""
+    must_keep: Sequence[str]
+
+
+def seen_before(first_at: Mapping[str, int]) -> IsCopy:
+    """For values that nobody would think of twice, given where each first appears."""
+    return lambda value, at: first_at.get(value, at) < at
+
+
+def is_whole(piece: Piece) -> bool:
+    """Whether it is one of the log's blocks, with all of its text."""
+    return piece.at >= 0 and piece.state in _WHOLE
+
+
+def holds_whole(pieces: Iterable[Piece], at: int) -> bool:
+    return any(piece.at == at and piece.state in _WHOLE for piece in pieces)
+
+
+def first_seen(holders: Sequence[int], delta: TurnDelta) -> int | None:
+    """The first of these blocks that is in this turn's own history."""
+    past = takewhile(lambda at: at < delta.horizon, holders)
+    return next((at for at in past if spans.holds(delta.seen, at)), None)
 
 
 def sweep(
-    replay: Replay, values_in: Callable[[Piece], Collection[str]], first_at: Mapping[str, int]
+    replay: Replay, values_in: Callable[[Piece], Collection[str]], is_copy: IsCopy
 ) -> Iterator[tuple[TurnDelta, Holders]]:
     """For each turn, the pieces of its prompt that soundly hold each value.
 
-    `first_at` is where each value first appears. What is yielded changes with the next turn.
+    What is yielded changes with the next turn.
     """
     lanes: dict[int, dict[str, set[Piece]]] = defaultdict(dict)
     echoes: dict[int | None, set[str]] = {}
@@ -49,5 +83,5 @@ def sweep(
         yield delta, held
         for at in spans.positions(delta.turn.reply):
             said = values_in(replay.index.pieces[at])
-            if lacking := {v for v in said if v not in held and first_at.get(v, at) < at}:
+            if lacking := {v for v in said if v not in held and is_copy(v, at)}:
                 echoes[at] = lacking

@@ -1,4 +1,4 @@
-"""Each block's literals and words, and which later messages use them. Worked out on demand."""
+"""Each block's literals, words, lines and rules, and which later messages use them."""
 
 import math
 import threading
@@ -13,6 +13,8 @@ import numpy as np
 from ctxreplay.model import FIXED_KINDS, Block, Kind, Positions, Scores
 from ctxreplay.text.bm25 import TermIndex
 from ctxreplay.text.literals import caching_literals
+from ctxreplay.text.quotes import lines_in
+from ctxreplay.text.rules import standing_rules
 from ctxreplay.text.words import caching_words
 
 _Found = TypeVar("_Found")
@@ -25,7 +27,7 @@ many of its latest, which bounds the work."""
 
 
 class Lexicon:
-    """The text features of a session's blocks, which scores and searches share."""
+    """The text features of a session's blocks, each worked out when first asked for."""
 
     def __init__(self, blocks: Sequence[Block]) -> None:
         self.literals_in = caching_literals()
@@ -34,6 +36,8 @@ class Lexicon:
         self.words = _ByBlock(
             blocks, lambda text: frozenset(words_in(text, as_set=True))
         ).__getitem__
+        self.lines = _ByBlock(blocks, lambda text: frozenset(lines_in(text))).__getitem__
+        self.rules = _ByBlock(blocks, standing_rules).__getitem__
         self.terms = TermIndex(blocks, words_in)
         self.uses = Uses(blocks, self.literals)
         self.mention = _Relation(blocks, partial(_mentions, self.literals, self.words))

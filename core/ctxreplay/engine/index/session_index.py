@@ -136,6 +136,8 @@ class SessionIndex:
         self.time: dict[int, float | None] = {}
         self.exchange: dict[int, int] = {}
         """For each unit that has arrived, the exchange that it is part of."""
+        self.threads: dict[int, Any] = {}
+        """By turn, what `requests.rests_on` has worked out."""
         self.shared: Callable[[Hashable], dict[Any, Any]] = lru_cache(_SHARED)(lambda key: {})
         """A memo shared by the session's replays: one dict for each key."""
         self.count = cached_by_hash(sizes.counter.tokenizer.count)
