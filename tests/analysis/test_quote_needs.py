@@ -5,8 +5,8 @@ import json
 import pytest
 
 import ctxreplay as cr
-from tests.support.coding import edit, ran_tests, read, source
 from tests.support.explaining import needs_of, run
+from tests.support.needing import edit, ran_tests, read, source
 from tests.support.sessions import call, reply, result, user
 from tests.support.shared import shared_log
 

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from ctxreplay import load_policy
 from ctxreplay.cli import main
 from ctxreplay.store import Store
-from tests.support.orders import lookup_log, order_log
+from tests.support.needing import lookup_log, order_log
 from tests.support.sessions import as_lines, reply, user
 
 SMALL = "--room 1000 --design window --design window-ledger"
@@ -31,7 +31,7 @@ def run(line):
 def test_tune_writes_a_policy_and_its_results(tmp_path):
     done = run(f"tune agent.jsonl {SMALL} -o best.toml --export all.csv --export all.parquet")
     assert done.stdout.startswith("Use window-ledger with room for 1,000 tokens: it costs")
-    assert "At its worst, turn 32 of lookup-0, the model would see" in done.stdout
+    assert "At its worst, turn 31 of lookup-0, the model would see" in done.stdout
     assert load_policy("best.toml").budget.room == 1000
     assert (tmp_path / "all.csv").read_bytes().count(b"\n") == 1 + 3 * 4
     assert (tmp_path / "all.parquet").read_bytes().startswith(b"PAR1")

@@ -3,7 +3,7 @@
 from ctxreplay.engine.edits import State
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Kind
-from tests.support.coding import edit, ran_tests, read
+from tests.support.needing import edit, ran_tests, read
 from tests.support.sessions import chat, policy, reply, sized, user
 
 

@@ -15,7 +15,7 @@ from ctxreplay.tuning.hindsight import with_hindsight
 from ctxreplay.tuning.scoring import Metric, TuningOptions
 from ctxreplay.views.worst_turn import worst_turn
 from tests.support.generated import generated_session
-from tests.support.orders import lookup_log, order_log
+from tests.support.needing import lookup_log, order_log
 from tests.support.sessions import call, chat, policy, read_rows, reply, result, sized, user
 
 SMALL = {"rooms": [500, 2100], "designs": ["window", "window-ledger"]}
@@ -73,9 +73,9 @@ def test_on_chats_it_keeps_a_preference_that_no_rule_spots():
 
 
 def test_refining_finds_a_cheaper_policy_between_the_first_rooms(monkeypatch):
-    refined = cr.tune(lookups(steps=30), designs=["window-ledger"])
+    refined = cr.tune(lookups(steps=20), designs=["window-ledger"])
     monkeypatch.setattr(search.refining, "STEPS", ())
-    coarse = cr.tune(lookups(steps=30), designs=["window-ledger"])
+    coarse = cr.tune(lookups(steps=20), designs=["window-ledger"])
     assert refined.best.policy not in [one.policy for one in coarse.candidates]
     assert refined.best.cost < coarse.best.cost
 

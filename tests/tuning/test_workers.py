@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 
 import ctxreplay as cr
 from ctxreplay.tuning import scoring
-from tests.support.orders import order_log
+from tests.support.needing import order_log
 from tests.support.sessions import read_rows
 
 SESSIONS = read_rows(*map(order_log, range(24)))

@@ -2,7 +2,7 @@ import re
 
 from ctxreplay import replay
 from ctxreplay.views.compare import Scored, aligned, comparison_headline, figures, losses
-from tests.support.orders import lookup_log, order_log
+from tests.support.needing import lookup_log, order_log
 from tests.support.sessions import chat, exchanges, policy, session_of
 
 ORDER = session_of(order_log(0))

@@ -15,9 +15,11 @@ _BATCHES = {"kind": "sliding-window", "trim_to": 0.5}
 _JOINING = _BATCHES | {"joins_batch": True}
 _CLEARING = {"kind": "clear-tool-results", "trim_to": 0.5}
 _KEEP_USER = {"kind": "keep-user"}
+_WORKING_SET = [{"kind": "working-set"}, _KEEP_USER]
 DESIGNS: dict[str, dict[str, Any]] = {
     "keep-user": {"strategies": [_KEEP_USER]},
-    "working-set": {"strategies": [{"kind": "working-set"}, _KEEP_USER]},
+    "working-set": {"strategies": _WORKING_SET},
+    "working-set-ledger": {"strategies": [*_WORKING_SET, {"kind": "ledger", "max_share": 0.05}]},
     "keep-user-ledger": {"strategies": [_KEEP_USER, {"kind": "ledger", "max_share": 0.15}]},
     "window": {"strategies": [{"kind": "sliding-window"}]},
     "batched-window": {"strategies": [_BATCHES]},
