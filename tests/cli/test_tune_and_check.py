@@ -30,7 +30,7 @@ def run(line):
 
 def test_tune_writes_a_policy_and_its_results(tmp_path):
     done = run(f"tune agent.jsonl {SMALL} -o best.toml --export all.csv --export all.parquet")
-    assert done.stdout.startswith("Use window-ledger with room for 1,000 tokens: it costs")
+    assert done.stdout.startswith("Use window-ledger with up to 1,000 tokens of history: it costs")
     assert "At its worst, turn 31 of lookup-0, the model would see" in done.stdout
     assert load_policy("best.toml").budget.room == 1000
     assert (tmp_path / "all.csv").read_bytes().count(b"\n") == 1 + 3 * 4

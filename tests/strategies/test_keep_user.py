@@ -1,5 +1,7 @@
 """The user's words go last, worked by hand."""
 
+import pytest
+
 from ctxreplay.engine.replay import Replay
 from tests.support.sessions import call, chat, names, policy, reply, result, sized, user
 
@@ -39,11 +41,13 @@ def test_when_even_the_users_words_do_not_fit_their_rules_stay():
     assert not any(text.startswith("rivers") for text in kept)
 
 
-def test_a_huge_new_result_is_cut_before_the_users_words():
+@pytest.mark.parametrize("memory", [(), ("ledger",)])
+@pytest.mark.parametrize("size", [340, 5000])
+def test_a_large_new_result_is_cut_before_the_users_words(size, memory):
     asked = [one for topic in TOPICS for one in (user(sized(topic, 30)), reply("so"))]
-    session = chat(*asked[:-1], call("a"), result("a", sized("Found", 5000)), reply("Ok."))
-    assert Replay(session, policy("keep-user", room=600)).tokens[-1] <= 603
-    firsts = [text.split()[0] for text in last_prompt(session, "keep-user", room=600)]
+    session = chat(*asked[:-1], call("a"), result("a", sized("Found", size)), reply("Ok."))
+    assert Replay(session, policy("keep-user", *memory, room=600)).tokens[-1] <= 603
+    firsts = [text.split()[0] for text in last_prompt(session, "keep-user", *memory, room=600)]
     assert set(TOPICS) <= set(firsts)
 
 

@@ -52,7 +52,7 @@ def test_the_cheapest_that_meets_the_target_is_adopted():
     ]
     assert (tuning.verdict, tuning.best.cost, tuning.best.saving) == ("adopt", 24, 0.4)
     assert tuning.sentence == (
-        "Use ledger with room for 2,000 tokens: it costs 40% less, and keeps all the user's "
+        "Use ledger with up to 2,000 tokens of history: it costs 40% less, and keeps all the user's "
         "words and at least 90% of each kind of thing that was needed."
     )
     assert "7 extra turns in a session of 10 would cancel the saving." in tuning.evidence
@@ -115,7 +115,9 @@ def test_it_says_when_there_is_nothing_to_adopt(tuning, verdict, words):
 def test_one_breach_rules_a_policy_out_even_if_the_rest_cost_more(breach):
     tuning = tuned(*[[(12, 20), (5, 20)]] * 3, **{breach: [1, 1, 0, 1]})
     assert [one.is_within_limits for one in tuning.candidates] == [False, False, True, False]
-    assert tuning.sentence.startswith("Use window with room for 1,000 tokens: it costs 20% more")
+    assert tuning.sentence.startswith(
+        "Use window with up to 1,000 tokens of history: it costs 20% more"
+    )
 
 
 def test_one_session_without_a_price_ranks_all_by_weighted_tokens():

@@ -73,9 +73,15 @@ def test_on_chats_it_keeps_a_preference_that_no_rule_spots():
 
 
 def test_refining_finds_a_cheaper_policy_between_the_first_rooms(monkeypatch):
-    refined = cr.tune(lookups(steps=20), designs=["window-ledger"])
+    def repeating(number):
+        """Each report needs a result from six steps back."""
+        rounds = (lookup_log(10 * number + n, steps=6)["messages"][1:] for n in range(5))
+        return chat(user("List my parcels."), *(message for one in rounds for message in one))
+
+    sessions = [repeating(number) for number in range(3)]
+    refined = cr.tune(sessions, designs=["batched-window"])
     monkeypatch.setattr(search.refining, "STEPS", ())
-    coarse = cr.tune(lookups(steps=20), designs=["window-ledger"])
+    coarse = cr.tune(sessions, designs=["batched-window"])
     assert refined.best.policy not in [one.policy for one in coarse.candidates]
     assert refined.best.cost < coarse.best.cost
 

@@ -104,8 +104,11 @@ def enforce_budget(context: Context) -> Iterator[Drop | Rewrite]:
 
 
 def cut_new_results(context: Context, least_tokens: float = 0) -> Iterator[Rewrite]:
-    """Cuts this turn's tool results until the prompt fits, or they hold `least_tokens` in all."""
-    if context.content <= context.room:
+    """Cuts this turn's tool results until the prompt fits.
+
+    With `least_tokens`, they keep that many in all, and make way for all that memory has reserved.
+    """
+    if context.content + (context.reserved if least_tokens else 0) <= context.room:
         return
     # The results have to be cut anyway, so they also make way for the memory that is held.
     held = sum(piece.tokens for piece in context.added.values() if piece.at < 0)
@@ -118,7 +121,8 @@ def cut_new_results(context: Context, least_tokens: float = 0) -> Iterator[Rewri
         piece: min(piece.tokens, framing[piece] + context.count(remark(len(piece.block.text))))
         for piece in results
     }
-    spare = context.room - min(held, context.reserved) - context.content
+    spare = context.room - context.content
+    spare -= context.reserved if least_tokens else min(held, context.reserved)
     spare += sum(piece.tokens - least[piece] for piece in results)
     spare = max(spare, least_tokens - sum(least.values())) if least_tokens else spare
     # Smallest first, so that what a short result does not need goes to the longer ones.

@@ -64,6 +64,14 @@ class Candidate:
         return self.policy.name + sized + (changed and f" ({changed})")
 
     @property
+    def plain_name(self) -> str:
+        """For a headline."""
+        room = self.policy.budget.room
+        return self.policy.name + (
+            "" if room is None else f" with up to {room:,} tokens of history"
+        )
+
+    @property
     def needs_sentence(self) -> str:
         return needs_sentence(self.needs_by_kind)
 
@@ -160,15 +168,16 @@ class Tuning:
         if not self.needs:
             return f"No clear winner. {NOTHING_MEASURED}"
         if self._doubt:
-            lead = "" if best is self.baseline else f" The cheapest here is {best.name}."
+            lead = "" if best is self.baseline else f" The cheapest here is {best.plain_name}."
             return f"No clear winner: {self._doubt}.{lead}"
         if best is self.baseline:
             return "Change nothing: no policy that keeps enough is clearly cheaper."
         words = "all" if best.user_words_kept == 1 else f"{percent(best.user_words_kept)} of"
         least = f"at least {percent(best.worst_kind_met)} of each kind of thing"
         return (
-            f"Use {best.name}: it costs {more_or_less(-best.saving)}, and keeps {words} the user's "
-            f"words and {'everything' if best.worst_kind_met == 1 else least} that was needed."
+            f"Use {best.plain_name}: it costs {more_or_less(-best.saving)}, and keeps {words} the "
+            f"user's words and {'everything' if best.worst_kind_met == 1 else least} that was "
+            "needed."
         )
 
     @property
@@ -204,9 +213,12 @@ class Tuning:
     @property
     def shortlist(self) -> dict[str, Candidate]:
         lossy = self._chosen(self.target._replace(allow_loss=True)) if self.needs else None
+        other, other_role = self.best_with_memory, "best with a ledger or summary"
+        if not self.best.policy.keeps_verbatim:
+            other, other_role = self.best_verbatim, "best with no ledger or summary"
         roles = {
             "best": self._best,
-            "best with a ledger or summary": self.best_with_memory if self.needs else None,
+            other_role: other if self.needs else None,
             "if the user's words may go": None if not lossy or lossy.is_within_limits else lossy,
             "as it runs now": self.baseline,
             "with nothing trimmed": self.candidates[BASELINE + 1],
