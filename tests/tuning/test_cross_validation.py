@@ -52,8 +52,8 @@ def test_the_cheapest_that_meets_the_target_is_adopted():
     ]
     assert (tuning.verdict, tuning.best.cost, tuning.best.saving) == ("adopt", 24, 0.4)
     assert tuning.sentence == (
-        "Use ledger with up to 2,000 tokens of history: it costs 40% less, and keeps all the user's "
-        "words and at least 90% of each kind of thing that was needed."
+        "Use ledger with up to 2,000 tokens of history: it costs 40% less, and keeps all the "
+        "user's words and at least 90% of each kind of thing that was needed."
     )
     assert "7 extra turns in a session of 10 would cancel the saving." in tuning.evidence
     assert tuning.evidence.endswith("after its last use would cost 75% less.")
