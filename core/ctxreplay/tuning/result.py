@@ -303,9 +303,10 @@ class Tuning:
     def _held_out_sentence(self) -> str:
         if not (held := self.held_out):
             return "With one session, nothing can be held out."
+        saving, low, high = held.saving
         return (
-            f"On sessions left out of the choice, the saving is {held.saving} with a 90% interval, "
-            f"and the prompts keep {weakest_phrase(held.needs_by_kind)}."
+            f"On sessions left out of the choice, the saving is {saving:.0%} (90% interval: "
+            f"{low:.0%} to {high:.0%}), and the prompts keep {weakest_phrase(held.needs_by_kind)}."
         )
 
     @cached_property
