@@ -16,12 +16,14 @@ from typing import NamedTuple
 import ctxreplay as cr
 from ctxreplay.analysis.needs.need import LOST_FOR_GOOD, Need
 from ctxreplay.model import Block, Kind, Session, spans
+from ctxreplay.text.literals import short_values
 
 _SUPPORT = ("openai-chat/tau-bench*",)
 _CODING = ("claude-code/*", "codex/*", "mini-swe-agent/*", "swe-agent/*")
 GROUPS = {
     "support values": ("value", _SUPPORT, 50),
     "coding values": ("value", _CODING, 50),
+    "short values": ("short value", _SUPPORT + _CODING, 30),
     "quotes": ("quote", _CODING, 25),
     "requests": ("request", _SUPPORT + _CODING, 40),
     "rules": ("rule", _SUPPORT + _CODING, 40),
@@ -44,12 +46,17 @@ class Place(NamedTuple):
     length: int
 
 
+def _kind(need: Need) -> str:
+    is_short = need.kind == "value" and short_values(need.value) == (need.value,)
+    return "short value" if is_short else need.kind
+
+
 def population(logs: Path, group: str) -> dict[Place, tuple[Session, Need]]:
     (kind, patterns, _), found = GROUPS[group], {}
     for path in sorted(path for pattern in patterns for path in logs.glob(pattern)):
         name = f"{path.parent.name}/{path.name}"
         for index, session in enumerate(cr.read(path)):
-            for need in (need for need in cr.replay(session).needs.all if need.kind == kind):
+            for need in (need for need in cr.replay(session).needs.all if _kind(need) == kind):
                 offset = session.blocks[need.source].text.find(need.value)
                 place = Place(name, index, need.turn, need.source, offset, len(need.value))
                 found[place] = session, need

@@ -25,7 +25,7 @@ def limits() -> dict[str, Any]:
     )
     st.toggle(
         "Let the user's words go",
-        help="Otherwise only long pastes are shortened, and no request or rule may be lost.",
+        help="Otherwise only old pastes are shortened, and no request, rule or new result is lost.",
         **url_state.bound(
             "lossy", bool(chosen.allow_loss), lambda on: url_state.update(allow_loss=int(on))
         ),

@@ -30,6 +30,14 @@ def test_a_need_is_met_verbatim_met_by_a_ledger_or_unmet():
     assert (lost.totals.needs_met, lost.totals.needs) == (met, found)
 
 
+@pytest.mark.parametrize("value", ["QXTRPL", "March 14", "14:35", "23C", "$89", "€9.50"])
+def test_a_short_exact_value_is_a_need(value):
+    messages = buried(f"The flight booking says {value} on it.", answer=f"It is {value}.")
+    assert outcomes(run(messages)) == [(value, True, True)]
+    assert outcomes(run(messages, "sliding-window", room=300)) == [(value, False, False)]
+    assert outcomes(run(messages, "sliding-window", "ledger", room=400)) == [(value, True, False)]
+
+
 def test_the_agents_own_earlier_answer_is_a_source():
     messages = [user("Hi"), reply("Hello"), user("Open one."), reply("Your ticket is A-1187.")]
     messages += [*small_talk(6), user("Which was it?"), reply("A-1187.")]
@@ -63,7 +71,7 @@ def test_a_value_counts_only_with_the_words_that_say_what_it_is(memory, is_met):
         buried(
             "See ValueError in setup.py, os.path.join", answer="ValueError setup.py os.path.join"
         ),
-        buried("It was 2024, at 10:30, for 1500.", answer="2024, 10:30, 1500."),
+        buried("In 2024, SELECT $1 [0:10] gave 1500.", answer="2024, SELECT $1 [0:10], 1500."),
     ],
     ids=["not at risk", "in the system prompt", "well known", "commonplace"],
 )

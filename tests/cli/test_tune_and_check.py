@@ -128,6 +128,7 @@ def test_a_limit_that_holds_exits_with_0(line):
         ("check logs --must-keep REF-1", "check its spelling"),
         ("check unpriced.jsonl --max-cost 1", "needs a price"),
         ("check logs --group 2", "There is no group 2"),
+        ("check logs --min-needs-met nan", "not a number"),
         ("tune logs --export all.xlsx", ".csv or .parquet"),
         (f"tune logs {SMALL} -o missing/best.toml", "Cannot write"),
     ],

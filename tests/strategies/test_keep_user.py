@@ -54,3 +54,11 @@ def test_a_large_new_result_is_cut_before_the_users_words(size, memory):
 def test_a_pin_can_match_a_kind():
     kept = names(Replay(asking(), policy("sliding-window", room=400, pins=[{"kind": "user"}])))
     assert [word for word in kept.split() if word != "so"] == TOPICS
+
+
+def test_the_last_reply_is_shortened_before_a_standing_rule_goes():
+    said = (user("Hi"), reply("Hello"), user("Never use emojis."), reply("Fine."))
+    session = chat(*said, user("A poem?"), reply(sized("Rain", 300)), user("More"), reply("No."))
+    prompt = Replay(session, policy("keep-user", room=250)).prompt(4)
+    assert prompt.fits
+    assert "Never use emojis." in [block.text for block in prompt.blocks]

@@ -1,5 +1,6 @@
 """The ledger, recall and restating, worked by hand."""
 
+import json
 import math
 
 import pytest
@@ -25,13 +26,29 @@ def test_the_ledger_keeps_the_values_of_what_was_dropped_or_cleared_with_their_w
         *(result("a", '{"parcel": "ZX-4410"}'), reply("ok"), user("next"), reply("end")),
     )
     replay = Replay(session, policy(ONLY_THE_NEWEST, "ledger", room=1000))
-    assert memory(replay, 3) == []
+    assert memory(replay, 2) == []
     assert memory(replay, 4)[0].splitlines()[1:] == [
+        "You said:",
+        " My guess is QQ-7001",
         "The user said:",
         " My order is A-1187",
         "From search {query: tracking}:",
         " {parcel: ZX-4410}",
     ]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_the_ledger_keeps_whole_records_and_the_users_numbers_but_no_repeat_of_them(indent):
+    record = json.dumps({"id": "ORD-111222", "status": "cancelled"}, indent=indent)
+    session = chat(
+        *(user("goal"), call("a"), result("a", record), reply("I see ORD-111222.")),
+        *(user("Hello. Take 2 pills."), reply("ok"), user("next"), reply("ok")),
+        *(user("last"), reply("end")),
+    )
+    (page,) = memory(Replay(session, policy(ONLY_THE_NEWEST, "ledger", room=1000)), 5)
+    assert "id: ORD-111222, status: cancelled" in page
+    assert page.endswith("The user said:\n Take 2 pills.")
+    assert "I see" not in page
 
 
 def test_the_ledger_is_rewritten_only_when_a_batch_is_trimmed():

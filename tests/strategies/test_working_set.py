@@ -25,6 +25,11 @@ def test_a_file_being_edited_outlasts_newer_file_and_output():
     assert [name for name in kept if name != "Edited."] == ["cart", "run1", "run2"]
 
 
+def test_a_file_that_was_just_edited_is_not_cut_merely_to_reach_the_batch_size():
+    steps = (read("cart"), edit("cart"), read("notes"), read("notes"), ran_tests(1))
+    assert whole_results(replayed(*steps, room=1600)) == ["cart", "run0"]
+
+
 def test_a_superseded_read_goes_first():
     replay = replayed(read("notes"), read("cart"), read("cart"), ran_tests(1), room=1600, trim_to=1)
     assert whole_results(replay) == ["notes", "cart", "run0"]

@@ -53,10 +53,10 @@ def test_the_cheapest_that_meets_the_target_is_adopted():
     assert (tuning.verdict, tuning.best.cost, tuning.best.saving) == ("adopt", 24, 0.4)
     assert tuning.sentence == (
         "Use ledger with up to 2,000 tokens of history: it costs 40% less, and keeps all the "
-        "user's words and at least 90% of each kind of thing that was needed."
+        "user's words, and at least 90% of each kind of thing that the replies were found to need."
     )
     assert "7 extra turns in a session of 10 would cancel the saving." in tuning.evidence
-    assert tuning.evidence.endswith("after its last use would cost 75% less.")
+    assert tuning.evidence.endswith("never needed again would cost 75% less.")
     assert "only 25% keep their source word for word" in tuning.caveats[0]
     assert tuning.monthly(tuning.best, 1000) == 6000
     stricter = tuning.with_target(0.95)
@@ -157,6 +157,16 @@ def test_what_is_lost_for_good_is_never_traded_unless_the_user_allows_it(columns
     assert (names(tuning.best), tuning.candidates[3].breach) == (["window"], breach)
     assert names(tuning.shortlist["if the user's words may go"]) == ["ledger"]
     assert names(tuned(*sessions, allow_loss=True, **columns).best) == ["ledger"]
+
+
+def test_the_headline_owns_up_to_shortened_pastes():
+    tuning = tuned(*[[(8, 20), (5, 20)]] * 4, user_messages_cut=[0, 0, 0, 1])
+    assert "all the user's words but the middle of 4 long messages" in tuning.sentence
+
+
+def test_with_none_within_the_limits_it_shows_the_closest():
+    tuning = tuned(*[[(8, 20), (5, 20)]] * 4, overflows=[3, 3, 1, 2])
+    assert (tuning.verdict, names(tuning.shortlist["closest"])) == ("no clear winner", ["window"])
 
 
 def test_a_policy_may_lose_as_many_rules_as_the_log_did():

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from pyarrow import parquet
 
 import ctxreplay as cr
 from ctxreplay.analysis.needs.detect import find_needs
+from ctxreplay.readers import read_bytes
 from ctxreplay.tuning import scoring, search, workers
 from ctxreplay.tuning.candidates import DESIGNS, candidates, rooms_for
 from ctxreplay.tuning.export import exported
@@ -59,6 +61,17 @@ def test_it_does_not_drop_the_users_words_to_keep_the_codes():
     assert tuning.verdict == "change nothing"
     assert {one.breach for one in tuning.candidates[2:]} == {"drops the user's words"}
     assert cr.tune(orders(), 0.1, allow_loss=True, **SMALL).best.user_words_kept < 1
+
+
+def test_it_cuts_no_result_before_it_is_read_unless_the_window_forces_that_and_then_says_so():
+    sessions = [read_bytes(json.dumps(lookup_log(n)).encode(), "log.json")[0] for n in range(3)]
+    terms = {"rooms": [200, 1000], "designs": ["keep-user"], "must_keep": "List my parcels"}
+    free, forced = cr.tune(sessions, 0, **terms), cr.tune(sessions, 0, window=300, **terms)
+    assert (free.best.policy.budget.room, free.candidates[2].breach) == (1000, "cuts what is new")
+    assert not any("cut before" in caveat for caveat in free.caveats)
+    assert any("cut before" in caveat for caveat in forced.caveats)
+    findings = cr.replay(sessions[0], free.candidates[2].policy).findings
+    assert "result-cut-unread" in [finding.code for finding in findings]
 
 
 def test_on_chats_it_keeps_a_preference_that_no_rule_spots():
@@ -135,7 +148,7 @@ def test_a_policy_that_loses_a_must_keep_fact_is_ruled_out():
     given = cr.tune(orders(), 0, must_keep=["u3", "nowhere"], **SMALL)
     marked = cr.tune(orders(), 0, marks=lambda id: ["u3"] * (id == "order-0"), **SMALL)
     for tuning in (given, marked):
-        assert column(tuning, Metric.MUST_KEEP_LOST) == [0, 0, 1, 0, 1, 1]
+        assert column(tuning, Metric.MUST_KEEP_LOST) == [0, 0, 1, 0, 1, 0]
         assert tuning.verdict == "change nothing"
     assert given.with_target(1).caveats[0] == "No session holds “nowhere”; check its spelling."
 

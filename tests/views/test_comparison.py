@@ -38,7 +38,7 @@ def test_blocks_line_up_in_prompt_order():
 def test_the_headline_names_the_cheapest_and_the_one_that_loses_least():
     assert re.fullmatch(
         r"The cheapest is window, at \d+% less than all, but it keeps 0% of exact values and "
-        r"42.3% of the user's words. all keeps all that was needed.",
+        r"42.3% of the user's words. all keeps all that was found to be needed.",
         comparison_headline(scored(ORDER, "all", "window")),
     )
     assert "too few needs" in comparison_headline(scored(chat(*exchanges(2)), "all", "window"))

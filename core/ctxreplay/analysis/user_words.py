@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ctxreplay.engine.edits import Piece, State
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Kind
+from ctxreplay.text.phrases import counted, percent
 
 SHORT_TOKENS = 500
 """No message counts for more, so that one pasted log does not outweigh all that was typed."""
@@ -16,10 +17,19 @@ class UserWords(NamedTuple):
 
     kept: int
     said: int
+    cut_messages: int = 0
+    """Long ones that lost a part, which the share may not show."""
 
     @property
     def share(self) -> float | None:
         return self.kept / self.said if self.said else None
+
+    @property
+    def phrase(self) -> str:
+        if self.kept < self.said:
+            return f"{percent(self.kept / self.said)} of the user's words"
+        middles = f" but the middle of {counted(self.cut_messages, 'long message')}"
+        return f"all the user's words{middles if self.cut_messages else ''}"
 
 
 def user_words(replay: Replay) -> UserWords:
@@ -38,7 +48,7 @@ def user_words(replay: Replay) -> UserWords:
     said: dict[int | None, int] = {None: 0}
     held: dict[int, dict[int, set[Piece]]] = defaultdict(lambda: defaultdict(set))
     in_lane: Counter[int] = Counter()
-    kept = 0
+    kept, cut = 0, set[int]()
     for delta, (came, left) in zip(index.deltas, replay.moves, strict=True):
         new, gone = (
             sum(weights.get(at, 0) for at in some) for some in (delta.fresh, delta.replaced)
@@ -48,6 +58,8 @@ def user_words(replay: Replay) -> UserWords:
             forms = held[delta.lane][piece.at]  # a restored copy may stand beside its original
             in_lane[delta.lane] -= max(map(weight, forms), default=0)
             forms ^= {piece}
+            if piece.state is State.SHORTENED:
+                cut.add(piece.at)
             in_lane[delta.lane] += max(map(weight, forms), default=0)
         kept += min(in_lane[delta.lane], said[delta.turn.number])
-    return UserWords(kept, sum(said.values()))
+    return UserWords(kept, sum(said.values()), len(cut))

@@ -97,7 +97,7 @@ class _Tally:
     def sentence(self) -> str:
         said = [needs_sentence(self.needs)]
         if self.words.share is not None:
-            said.append(f"The prompts keep {percent(self.words.share)} of the user's words.")
+            said.append(f"The prompts keep {self.words.phrase}.")
         if self.net_cost is not None:
             again = ", with what is fetched again" if self.refetch_cost else ""
             said.append(f"The input costs {dollars(self.net_cost)}{again}.")
@@ -135,12 +135,12 @@ class _Tally:
 @options.tag
 @options.policy
 @options.group
-@click.option("--max-cost", type=click.FloatRange(0), help="Net input dollars, over all.")
+@click.option("--max-cost", type=options.Number(0), help="Net input dollars, over all.")
 @click.option("--max-overflows", type=click.IntRange(0), default=0, show_default=True)
 @click.option(
-    "--min-needs-met", type=click.FloatRange(0, 1), default=0.0, help="Of each kind, 0 to 1."
+    "--min-needs-met", type=options.Number(0, 1), default=0.0, help="Of each kind, 0 to 1."
 )
-@click.option("--min-user-words", type=click.FloatRange(0, 1), default=0.0, help="Kept, 0 to 1.")
+@click.option("--min-user-words", type=options.Number(0, 1), default=0.0, help="Kept, 0 to 1.")
 @options.must_keep
 @options.model
 @options.tool_tokens

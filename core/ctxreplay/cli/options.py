@@ -1,5 +1,6 @@
 """The options that commands share, and the sessions and runs that they name."""
 
+import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
@@ -18,6 +19,16 @@ from ctxreplay.readers.options import ImportOptions
 from ctxreplay.run import Run
 from ctxreplay.samples import samples
 from ctxreplay.store import Store
+
+
+class Number(click.FloatRange):
+    """A range that refuses "nan", which no limit could ever break."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return number
+
 
 db = click.option(
     "--db",

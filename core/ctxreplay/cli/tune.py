@@ -14,7 +14,7 @@ from ctxreplay.cli import options
 from ctxreplay.cli.output import print_json, print_table, say, write_file
 from ctxreplay.engine.edits import Piece, State
 from ctxreplay.model import Session
-from ctxreplay.policies.files import as_table, as_toml, find_policy
+from ctxreplay.policies.files import as_table, as_toml, find_policy, resized
 from ctxreplay.store import Store
 from ctxreplay.text.phrases import percent
 from ctxreplay.tuning import search
@@ -34,12 +34,12 @@ _Worst = Callable[[Tuning], WorstTurn | None]
 @options.tag
 @click.option(
     "--min-needs-met",
-    type=click.FloatRange(0, 1),
+    type=options.Number(0, 1),
     default=0.95,
     show_default=True,
     help="For each kind of need.",
 )
-@click.option("--allow-loss", is_flag=True, help="Let the user's words, requests and rules go.")
+@click.option("--allow-loss", is_flag=True, help="Let the user's words go, and new results be cut.")
 @click.option("--window", "--budget", type=_POSITIVE, help="No prompt may be larger.")
 @options.must_keep
 @options.group
@@ -100,7 +100,10 @@ def tune(
         check_group(group, len(parts := tuning.groups or [tuning]))
         tuning = parts[group - 1]
     if out:
-        write_file(out, as_toml(tuning.best.policy).encode())
+        policy, window = tuning.best.policy, tuning.options.window
+        if window and not tuning.best.is_within_limits:  # so that `check` finds it too large too
+            policy = resized(policy, window, None)
+        write_file(out, as_toml(policy).encode())
         if tuning.verdict == "no clear winner":
             click.echo(f"Note: {out} holds {tuning.best.name}, which is not recommended.", err=True)
     for file in export:

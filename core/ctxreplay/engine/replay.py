@@ -19,7 +19,7 @@ from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.prompt import Prompt
 from ctxreplay.engine.scoring import ScoringView
 from ctxreplay.engine.services import OFFLINE, Completion, Services
-from ctxreplay.model import Origin, Section, Session, spans
+from ctxreplay.model import Kind, Origin, Section, Session, spans
 
 Counts = NDArray[np.int64]
 _Result = TypeVar("_Result")
@@ -102,6 +102,18 @@ class Replay:
 
     def events_at(self, turn: int) -> list[Event]:
         return self._events_by_turn.get(turn, [])
+
+    def cut_when_new(self, turn: int) -> list[int]:
+        """The results and replies that the policy shortened in the first prompt that held them."""
+        events = () if self.policy.follows_log else self.events_at(turn)
+        cut = {at for e in events if e.edit.state is State.SHORTENED for at in e.blocks}
+        index, delta = self.index, self.delta(turn)
+        return [
+            at
+            for at in sorted(cut.intersection(delta.fresh))
+            if index.unit[at] in delta.protected
+            if index.blocks[at].kind in (Kind.TOOL_RESULT, Kind.ASSISTANT)
+        ]
 
     def notes_at(self, turn: int) -> list[Note]:
         notes = self.record.notes

@@ -103,8 +103,10 @@ def enforce_budget(context: Context) -> Iterator[Drop | Rewrite]:
     yield from cut_new_results(context)
 
 
-def cut_new_results(context: Context, least_tokens: float = 0) -> Iterator[Rewrite]:
-    """Cuts this turn's tool results until the prompt fits.
+def cut_new_results(
+    context: Context, least_tokens: float = 0, kind: Kind = Kind.TOOL_RESULT
+) -> Iterator[Rewrite]:
+    """Cuts this turn's tool results, or its new blocks of another kind, until the prompt fits.
 
     With `least_tokens`, they keep that many in all, and make way for all that memory has reserved.
     """
@@ -113,7 +115,7 @@ def cut_new_results(context: Context, least_tokens: float = 0) -> Iterator[Rewri
     # The results have to be cut anyway, so they also make way for the memory that is held.
     held = sum(piece.tokens for piece in context.added.values() if piece.at < 0)
     new = (context.pieces.get(at) for at in context.delta.fresh if at not in context.pinned)
-    results = [piece for piece in new if piece and piece.block.kind is Kind.TOOL_RESULT]
+    results = [piece for piece in new if piece and piece.block.kind is kind]
     sizes = context.index.sizes
     framing = {piece: sizes.scaled(sizes.framing[piece.at]) for piece in results}
     # Each is owed the remark that it was cut. What is spare beyond that is shared.
@@ -130,7 +132,8 @@ def cut_new_results(context: Context, least_tokens: float = 0) -> Iterator[Rewri
         share = least[piece] + max(0, int(spare // (len(results) - i)))
         if piece.tokens > share:
             text = head_and_tail(piece.block.text, share - framing[piece], context.count)
-            yield Rewrite(piece.at, text, "a new result, too large for the budget")
+            what = "a new result" if kind is Kind.TOOL_RESULT else "the last reply"
+            yield Rewrite(piece.at, text, f"{what}, too large for the budget")
         spare -= context.pieces[piece.at].tokens - least[piece]
 
 

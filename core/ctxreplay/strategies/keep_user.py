@@ -73,6 +73,7 @@ class KeepUser(Trimming):
             if _is_over(context, 1 if unit in in_hand else _BATCH):
                 yield from _down_to_rules(context, unit)
         yield from cut_new_results(context)
+        yield from cut_new_results(context, kind=Kind.ASSISTANT)
 
     def _lightened(self, context: Context, unit: int) -> Iterator[Rewrite]:
         """A message of the user's, without what was attached to it or pasted into it."""

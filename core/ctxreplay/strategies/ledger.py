@@ -1,7 +1,7 @@
 """The `ledger` strategy: the sentences and lines that held the values of what was trimmed."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Literal, NamedTuple
@@ -16,10 +16,12 @@ from ctxreplay.text.phrases import excerpt
 from ctxreplay.text.statements import sentences
 
 _TITLE = "[Exact words from earlier in this conversation]"
-_SOURCES = (Kind.USER, Kind.TOOL_RESULT, Kind.DOCUMENT)
+_SOURCES = (Kind.USER, Kind.TOOL_RESULT, Kind.DOCUMENT, Kind.ASSISTANT)
+_LEADS = {Kind.USER: "The user said", Kind.ASSISTANT: "You said"}
 _CLAUSE = re.compile(r"\S.{0,160}$|\S.{40,160}[}\]],|\S.{40,160},(?!\d)|\S.{40,160}(?= )|\S{1,300}")
 """A long line is cut after a record, or else after a field, or else after a word."""
 _LINE_NUMBER = re.compile(r"^\s*\d+[\t→]\s*")
+_INDENTED_JSON = re.compile(r'\s*[{\[]\s*\n\s*["{\[]')
 _IDENTIFIES = re.compile(r"[\d@/]")
 """A name in code has none of these, and is noted only once the agent has used it."""
 _HEADING_CHARS = 120
@@ -30,7 +32,7 @@ class _Statement(NamedTuple):
     order: int
     line: str
     values: tuple[str, ...]
-    """For a rule, also the rule itself."""
+    """For a rule, or a sentence of the user's with a number, also the words themselves."""
 
 
 @dataclass(frozen=True)
@@ -58,9 +60,12 @@ class Ledger(Adding):
 
     def observe(self, context: Context) -> Iterator[Note]:
         used = context.memo.setdefault((self.kind, "used"), {})
+        first_at = context.memo.setdefault((self.kind, "first"), {})
         for at in context.delta.fresh:
-            if context.index.blocks[at].kind in (Kind.ASSISTANT, Kind.TOOL_CALL):
-                used |= dict.fromkeys(context.index.lexicon.literals(at), at)
+            is_agents = context.index.blocks[at].kind in (Kind.ASSISTANT, Kind.TOOL_CALL)
+            for value in context.index.lexicon.values(at):
+                if first_at.setdefault(value, at) < at and is_agents:
+                    used[value] = at
         yield from ()
 
     def reserve(self, context: Context) -> int:
@@ -72,8 +77,8 @@ class Ledger(Adding):
     def fill(self, context: Context, space: int) -> Iterator[Insert]:
         page: _Page = context.memo.get(self, _Page())
         if context.trimmed:
-            used = context.memo[self.kind, "used"]
-            statements = [*page.statements, *_trimmed_statements(context, used)]
+            used, first_at = (context.memo[self.kind, key] for key in ("used", "first"))
+            statements = [*page.statements, *_trimmed_statements(context, used, first_at)]
             page = context.memo[self] = self._written(context, statements, self.cap(context))
         if page.tokens > space:  # for this turn only, so that one large result costs no values
             page = self._written(context, page.statements, space)
@@ -118,7 +123,9 @@ def _fitting(context: Context, ranked: list[_Statement], free: int) -> Iterator[
             yield one
 
 
-def _trimmed_statements(context: Context, used: Container[str]) -> Iterator[_Statement]:
+def _trimmed_statements(
+    context: Context, used: Container[str], first_at: Mapping[str, int]
+) -> Iterator[_Statement]:
     index = context.index
     known: dict[int, list[_Statement]] = index.shared("statements")
     for at in (at for at in dict.fromkeys(context.trimmed) if index.blocks[at].kind in _SOURCES):
@@ -127,6 +134,8 @@ def _trimmed_statements(context: Context, used: Container[str]) -> Iterator[_Sta
         rest, is_users = context.pieces.get(at), index.blocks[at].kind is Kind.USER
         for one in known[at]:
             lost = [value for value in one.values if not rest or value not in rest.block.text]
+            if index.blocks[at].kind is Kind.ASSISTANT:  # what it only repeats has a better source
+                lost = [value for value in lost if first_at.get(value) == at]
             if any(is_users or value in used or _IDENTIFIES.search(value) for value in lost):
                 yield one
 
@@ -134,12 +143,14 @@ def _trimmed_statements(context: Context, used: Container[str]) -> Iterator[_Sta
 def _statements(index: SessionIndex, at: int) -> Iterator[_Statement]:
     block = index.blocks[at]
     rules = index.lexicon.rules(at) if block.kind is Kind.USER else []
-    text = block.text
+    text = " ".join(block.text.split()) if _INDENTED_JSON.match(block.text) else block.text
     if text.lstrip().startswith(("{", "[")):  # JSON's quotes would take a third of the space
         text = text.replace("\\n", "\n").replace('\\"', "").replace('"', "")
     lines = (_LINE_NUMBER.sub("", line) for line in sentences(text) if line not in rules)
     for order, said in enumerate((*rules, *(c for line in lines for c in _CLAUSE.findall(line)))):
-        if values := (*index.lexicon.literals_in(said), *([said] if order < len(rules) else [])):
+        values = index.lexicon.values_in(said)
+        has_number = block.kind is Kind.USER and not values and any(map(str.isdigit, said))
+        if values := (*values, said) if order < len(rules) or has_number else values:
             yield _Statement(at, order, f" {said}", values)
 
 
@@ -149,7 +160,7 @@ def _heading(index: SessionIndex, at: int) -> str:
     if at not in known:
         block, before = index.blocks[at], index.blocks[max(0, at - 1)]
         asked = sentences(before.text)[-1:] if before.kind is Kind.ASSISTANT else []
-        lead = "The user said" if block.kind is Kind.USER else f"From a {block.label}"
+        lead = _LEADS.get(block.kind, f"From a {block.label}")
         if block.call is not None:
             lead = f"From {block.tool} {index.blocks[block.call].text}".replace('"', "")
         elif block.kind is Kind.USER and asked and asked[0].endswith("?") and len(block.text) < 80:

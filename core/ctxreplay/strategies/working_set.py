@@ -43,6 +43,7 @@ class _Candidate(NamedTuple):
     at: int
     tokens: int
     edit: Drop | Rewrite
+    is_being_edited: bool
 
 
 @dataclass
@@ -50,21 +51,22 @@ class _Use:
     """What the turns so far have shown to be in use."""
 
     named_at: dict[str, int] = field(default_factory=dict)
-    edited: set[str] = field(default_factory=set)
+    edited_at: dict[str, int] = field(default_factory=dict)
     superseded: set[int] = field(default_factory=set)
     carried_tokens: int = 0
     """What was out of use, summed over the turns since the last cut."""
 
     def __copy__(self) -> "_Use":
-        return _Use({**self.named_at}, {*self.edited}, {*self.superseded}, self.carried_tokens)
+        return _Use({**self.named_at}, {**self.edited_at}, {*self.superseded}, self.carried_tokens)
 
 
 class WorkingSet(Trimming):
     """Keeps the files that are being read and edited, and clears what has gone out of use.
 
-    A read that a later one repeats goes first, then old reasoning and the output of commands. It
-    never touches the user's words, so put `keep-user` after it. Each cut breaks the cache, so it
-    waits until the room is full or the cut would pay for itself.
+    A read that a later one repeats goes first, then old reasoning and the output of commands. A
+    file that was just edited goes last, and only to get halfway to `trim_to`. It never touches the
+    user's words, so put `keep-user` after it. Each cut breaks the cache, so it waits until the room
+    is full or the cut would pay for itself.
     """
 
     kind: Literal["working-set"] = "working-set"
@@ -89,7 +91,9 @@ class WorkingSet(Trimming):
         ranked: list[_Candidate] = []
 
         def worst_first() -> range:
-            ranked[:] = sorted(self._candidates(context, use), key=lambda one: one[:2])
+            ranked[:] = sorted(
+                self._candidates(context, use), key=lambda c: (c.is_being_edited, *c[:2])
+            )
             return range(len(ranked))
 
         def holding(i: int) -> list[Piece]:
@@ -97,7 +101,10 @@ class WorkingSet(Trimming):
                 return [piece] if (piece := context.pieces.get(ranked[i].at)) else []
             return context.unit_pieces(context.index.unit[ranked[i].at])
 
-        for i in victims(context, self.thresholds(context), worst_first, holding):
+        halfway = context.share(sum(thresholds := self.thresholds(context)) / 2)
+        for i in victims(context, thresholds, worst_first, holding):
+            if ranked[i].is_being_edited and context.content + context.reserved <= halfway:
+                break
             yield ranked[i].edit
         is_large = context.content >= self.min_tokens
         if not ranked and is_large and context.delta.depth % _LOOK_EVERY_TURNS == 0:
@@ -116,24 +123,36 @@ class WorkingSet(Trimming):
         in_hand = {index.unit[at] for at in rests_on(index, context.delta)}
         for unit in (unit for unit in context.droppable() if unit not in in_hand):
             pieces, age = context.unit_pieces(unit), now - index.born[unit] + 1
-            longest, rest = self.keep_turns * _LIFE_OF_OTHERS / age, 0
+            longest, rest, holds_edited = self.keep_turns * _LIFE_OF_OTHERS / age, 0, False
             for piece in pieces:
                 kind, at, life = piece.block.kind, piece.at, 0.0
                 if kind is Kind.REASONING:
                     life = self.keep_turns * _LIFE_OF_REASONING / age
-                    yield _Candidate(life, at, piece.tokens, Drop(at, "old reasoning", alone=True))
+                    drop = Drop(at, "old reasoning", alone=True)
+                    yield _Candidate(life, at, piece.tokens, drop, is_being_edited=False)
                     continue
                 is_large = piece.tokens > _WORTH_CLEARING_TOKENS and piece.state is State.KEPT
                 if (is_large or kind is Kind.TOOL_RESULT) and at not in use.superseded:
                     life = self.keep_turns * _life_left(context, use, piece, age)
                     longest = max(longest, life * 1.001)
                 if is_large and kind not in (Kind.USER, Kind.ASSISTANT, Kind.TOOL_CALL):
+                    is_edited = life >= 1 and self._is_being_edited(context, use, at)
+                    holds_edited |= is_edited
                     why = "a later result repeats it" if at in use.superseded else "out of use"
-                    yield _Candidate(life, at, piece.tokens, Rewrite(at, _CLEARED, why))
+                    yield _Candidate(life, at, piece.tokens, Rewrite(at, _CLEARED, why), is_edited)
                 else:
                     rest += piece.tokens
             if all(piece.block.kind is not Kind.USER for piece in pieces):
-                yield _Candidate(longest, unit, rest, Drop(unit, "out of use"))
+                yield _Candidate(longest, unit, rest, Drop(unit, "out of use"), holds_edited)
+
+    def _is_being_edited(self, context: Context, use: _Use, at: int) -> bool:
+        call, since = (
+            _call(context.index, at),
+            context.delta.depth - self.keep_turns * _LIFE_OF_OTHERS,
+        )
+        return call.is_read and any(
+            use.edited_at.get(name, -math.inf) >= since for name in call.files
+        )
 
 
 def _life_left(context: Context, use: _Use, piece: Piece, age: int) -> float:
@@ -144,7 +163,7 @@ def _life_left(context: Context, use: _Use, piece: Piece, age: int) -> float:
     if is_receipt or not (call.files and holds_text and piece.state is State.KEPT):
         return _LIFE_OF_OTHERS / age
     idle = context.delta.depth - max(use.named_at.get(name, 0) for name in call.files) + 1
-    life = 1 if use.edited.isdisjoint(call.files) else _LIFE_OF_EDITED
+    life = 1 if call.files.isdisjoint(use.edited_at) else _LIFE_OF_EDITED
     return life / math.sqrt(age * min(age, idle))
 
 
@@ -155,7 +174,7 @@ def _observe(context: Context, use: _Use) -> None:
         if kind in (Kind.TOOL_CALL, Kind.ASSISTANT):
             call = _call(index, at)
             use.named_at |= dict.fromkeys(call.files, context.delta.depth)
-            use.edited.update(call.files if call.is_edit else ())
+            use.edited_at |= dict.fromkeys(call.files if call.is_edit else (), context.delta.depth)
         elif kind is Kind.TOOL_RESULT and (piece := context.pieces.get(at)):
             new = lines(at) if piece.state is State.KEPT else frozenset()
             use.superseded.update(

@@ -43,6 +43,16 @@ _BUILT_IN = frozenset(
     ExceptionGroup BaseExceptionGroup""".split()  # noqa: SIM905
 )
 _DOTTED = re.compile(r"[A-Za-z_][\w.]*\.(\w+)")
+_SHORT_VALUE = re.compile(
+    r"""(?=[$€£¥\dA-Z]) (?<![\w$.:\[-]) (?:
+        [$€£¥]\d(?:[\d,]*\d(?:\.\d\d)?|\.\d\d)                          # a price, not "$1"
+      | (?:[01]?\d|2[0-3]):[0-5]\d                                       # a time
+      | (?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}[ ][1-3]?\d
+      | [1-9]\d[A-J]                                                     # a seat
+      | (?=[A-Z]{0,4}[^\W\d_AEIOUYa-z]{4})[A-Z]{6,8}                      # a code that is no word
+    ) (?![\w-])""",
+    re.VERBOSE,
+)
 _LOOK_BACK_CHARS = 60
 _NEAR_CHARS = 100
 _LEAD_WORDS = 4
@@ -81,6 +91,11 @@ def literals(text: str, in_chunk: Finder = _in_chunk) -> tuple[str, ...]:
     """Ids, long numbers, paths, e-mail addresses and code names, once each, in order."""
     chunks = dict.fromkeys(_LINE_NUMBER.sub(" ", "\n" + unescaped(text)).split())
     return tuple(dict.fromkeys(chain.from_iterable(map(in_chunk, chunks))))
+
+
+def short_values(text: str) -> tuple[str, ...]:
+    """Prices, times, days, seats and booking codes: exact, but too common to link two messages."""
+    return tuple(one for one in dict.fromkeys(_SHORT_VALUE.findall(text)) if not literals(one))
 
 
 def caching_literals() -> Finder:

@@ -16,7 +16,7 @@ from ctxreplay.model import Kind
 
 HINDSIGHT = Policy(name="hindsight", description="It knows what each later turn will need.")
 """Stands for `with_hindsight` among the policies to score. No agent could run it."""
-_BATCHES = (0.15, 0.3, 0.6)
+_BATCHES = (0.03, 0.15, 0.3, 0.6)
 """The shares of the session's peak that may lie unneeded before a cut. The cheapest is taken."""
 
 

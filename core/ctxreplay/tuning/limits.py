@@ -20,7 +20,7 @@ class Target(NamedTuple):
     min_needs_met: float
     """For each kind of need."""
     allow_loss: bool = False
-    """Whether the user's words may go, and more of what is lost for good than the log lost."""
+    """Whether it may lose the user's words, new results, and more requests and rules."""
     margin: float = 1.28
     """The standard errors by which the target must be cleared: a one-sided 90% bound."""
 
@@ -78,6 +78,9 @@ def breaches(scores: ScoreTable, target: Target) -> dict[str, Flags]:
         lost = (scores[..., NEEDS_BY_KIND] - scores[..., MET_BY_KIND])[..., _IS_LOST_FOR_GOOD]
         found["drops the user's words"] = loses_words
         found["loses a request or rule"] = (lost > lost[:, [BASELINE]]).any(axis=(0, 2))
+        cuts = scores[..., Metric.NEW_BLOCKS_CUT].any(axis=0)
+        can_be_avoided = not np.any([cuts, *found.values()], axis=0).all()
+        found["cuts what is new"] = cuts & can_be_avoided
     found["does not clear the target"] = assured.clip(0) < target.min_needs_met - 1e-9
     return found
 

@@ -17,6 +17,7 @@ from ctxreplay.analysis.needs.need import (
     weakest_phrase,
 )
 from ctxreplay.analysis.refetch import Saving
+from ctxreplay.analysis.user_words import UserWords
 from ctxreplay.engine.policy import Policy
 from ctxreplay.text.phrases import counted, dollars, more_or_less, percent
 from ctxreplay.tuning import cross_validation, limits
@@ -172,12 +173,13 @@ class Tuning:
             return f"No clear winner: {self._doubt}.{lead}"
         if best is self.baseline:
             return "Change nothing: no policy that keeps enough is clearly cheaper."
-        words = "all" if best.user_words_kept == 1 else f"{percent(best.user_words_kept)} of"
+        columns = [Metric.USER_TOKENS_KEPT, Metric.USER_TOKENS, Metric.USER_MESSAGES_CUT]
+        words = UserWords(*map(int, self.scores[:, best.index, columns].sum(axis=0)))
         least = f"at least {percent(best.worst_kind_met)} of each kind of thing"
         return (
-            f"Use {best.plain_name}: it costs {more_or_less(-best.saving)}, and keeps {words} the "
-            f"user's words and {'everything' if best.worst_kind_met == 1 else least} that was "
-            "needed."
+            f"Use {best.plain_name}: it costs {more_or_less(-best.saving)}, and keeps "
+            f"{words.phrase}, and {'everything' if best.worst_kind_met == 1 else least} that the "
+            "replies were found to need."
         )
 
     @property
@@ -187,9 +189,13 @@ class Tuning:
         said = []
         if self.best is not self.baseline:
             net = "The cost includes what the agent is expected to fetch again."
+            if not self.scores[:, self.best.index, Metric.REFETCH_WEIGHTED_TOKENS].any():
+                net = "It drops no tool result, so there is nothing to fetch again."
             said = [net, self.doubts(self.best), self._held_out_sentence]
         limit = more_or_less(-self.hindsight_saving)
-        said.append(f"With hindsight, dropping each thing after its last use would cost {limit}.")
+        said.append(f"With hindsight, cutting only what is never needed again would cost {limit}.")
+        if round(self.best.saving, 2) > round(self.hindsight_saving, 2):
+            said.append("A policy can beat that by also shortening or losing what is needed.")
         return " ".join(filter(None, said))
 
     @property
@@ -205,8 +211,11 @@ class Tuning:
         if lacking:
             logs = counted(lacking, "log lacks", "logs lack")
             said.append(f"The budget leaves out the tool definitions, which {logs}. {_GIVE_SIZE}")
-        if not self.best.policy.keeps_verbatim:
-            kept = f"only {self.best.needs_verbatim:.0%} keep their source word for word"
+        if cuts := int(self.scores[:, self.best.index, Metric.NEW_BLOCKS_CUT].sum()):
+            new = counted(cuts, "new result or reply is", "new results or replies are")
+            said.append(f"{new} cut before the model reads on, and what that loses is not known.")
+        if not self.best.policy.keeps_verbatim and self.best.needs_verbatim < self.best.needs_met:
+            kept = f"only {percent(self.best.needs_verbatim)} keep their source word for word"
             said.append(f"A ledger or summary flatters needs met: {kept}.")
         return [*said, _REPLIES_ARE_FIXED]
 
@@ -218,6 +227,7 @@ class Tuning:
             other, other_role = self.best_verbatim, "best with no ledger or summary"
         roles = {
             "best": self._best,
+            "closest": None if self._best or not self.needs else self._closest,
             other_role: other if self.needs else None,
             "if the user's words may go": None if not lossy or lossy.is_within_limits else lossy,
             "as it runs now": self.baseline,
@@ -293,6 +303,12 @@ class Tuning:
     def _chosen(self, target: Target, among: Flags | bool = True) -> Candidate | None:
         i = limits.choose(self.scores, self._costs, target, among)
         return None if i is None else self.candidates[i]
+
+    @property
+    def _closest(self) -> Candidate:
+        """The one with the fewest turns that do not fit, and then the most of its worst kind."""
+        unfit = self.scores[..., [Metric.OVERFLOWS, Metric.OVER_WINDOW]].sum(axis=(0, 2))
+        return min(self.candidates, key=lambda c: (unfit[c.index], -c.worst_kind_met, -c.needs_met))
 
     def _best_of(self, among: Flags) -> Candidate | None:
         """Failing that, the best that meets just the bare target. Its `breach` says so."""

@@ -52,12 +52,15 @@ class Metric(IntEnum):
     TURNS = 18
     GROUP = 19
     """Unlike sessions have different numbers here, from 1. The search fills it in."""
-    REQUEST_NEEDS, REQUEST_NEEDS_MET = 20, 21
-    RULE_NEEDS, RULE_NEEDS_MET = 22, 23
-    MUST_KEEP_NEEDS, MUST_KEEP_NEEDS_MET = 24, 25
-    VALUE_NEEDS, VALUE_NEEDS_MET = 26, 27
-    QUOTE_NEEDS, QUOTE_NEEDS_MET = 28, 29
-    TOOL_NEEDS, TOOL_NEEDS_MET = 30, 31
+    NEW_BLOCKS_CUT = 20
+    """Results and replies that were cut in the first prompt that held them."""
+    USER_MESSAGES_CUT = 21
+    REQUEST_NEEDS, REQUEST_NEEDS_MET = 22, 23
+    RULE_NEEDS, RULE_NEEDS_MET = 24, 25
+    MUST_KEEP_NEEDS, MUST_KEEP_NEEDS_MET = 26, 27
+    VALUE_NEEDS, VALUE_NEEDS_MET = 28, 29
+    QUOTE_NEEDS, QUOTE_NEEDS_MET = 30, 31
+    TOOL_NEEDS, TOOL_NEEDS_MET = 32, 33
 
 
 NEEDS_BY_KIND = slice(Metric.REQUEST_NEEDS, None, 2)
@@ -143,6 +146,8 @@ class _Scorer:
             words.kept,
             len(self._session.turns),
             1,
+            sum(len(replay.cut_when_new(turn)) for turn in {e.turn for e in replay.events}),
+            words.cut_messages,
             *(count for kind in KINDS for count in needs.by_kind.get(kind, (0, 0))[::-1]),
         ]
 

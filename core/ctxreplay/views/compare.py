@@ -72,9 +72,9 @@ def comparison_headline(runs: Mapping[str, Scored]) -> str:
         return weakest(run.needs.by_kind)[1] if run.needs.all else 1, run.user_words.share or 0
 
     def keeps(name: str) -> str:
-        run, words = runs[name], runs[name].user_words.share
+        run, words = runs[name], runs[name].user_words
         said = [weakest_phrase(run.needs.by_kind)] if run.needs.all else []
-        said += [] if words in (None, 1) else [f"{percent(words or 0)} of the user's words"]
+        said += [words.phrase] if words.kept < words.said or words.cut_messages else []
         return f"keeps {listed(said) or 'the same'}"
 
     by_cost = sorted(runs, key=lambda name: runs[name].cost.amount)

@@ -15,6 +15,7 @@ FINDING_NAMES = {
     "invalid-tool-sequence": "A tool call and its result are parted",
     "high-fill": "The window is nearly full",
     "goal-gone": "The goal is lost",
+    "result-cut-unread": "A tool result is cut before it is read",
     "needed-mid-prompt": "A needed value is only mid-prompt",
     "unexplained-drop": "The bill falls unexplained",
     "summary-lost-value": "A summary loses a value",

@@ -108,6 +108,8 @@ def unmet_needs(seen: Evidence) -> Iterator[Finding]:
     sure = [need for need in unmet if not _may_be_reworded(replay, need)]
     if shown := sure or unmet:
         lacked = needs_phrase(shown)
+        if len({need.description for need in shown}) < len(shown):
+            lacked += ", some of them again and again"
         title = f"{counted(len(sure), 'need is', 'needs are')} unmet: the prompt lacked {lacked}."
         remedy = "Trace one to see the smallest fix: often keep-user, a pin or more room."
         if not sure:
@@ -129,6 +131,27 @@ def _may_be_reworded(replay: Replay, need: Need) -> bool:
     """A summary can keep the sense of a message in words that no rule would match."""
     pieces = replay.pieces(need.turn) if need.kind in ("request", "rule") else ()
     return any(piece.block.kind is Kind.SUMMARY for piece in pieces)
+
+
+def results_cut(seen: Evidence) -> Iterator[Finding]:
+    replay = seen.replay
+    cut = [
+        (turn, at)
+        for turn in sorted({event.turn for event in replay.events})
+        for at in replay.cut_when_new(turn)
+        if replay.session.blocks[at].kind is Kind.TOOL_RESULT
+    ]
+    if cut:
+        yield Finding(
+            "result-cut-unread",
+            Severity.RISK,
+            f"{counted(len(cut), 'tool result is', 'tool results are')} cut before being read, "
+            f"first at turn {cut[0][0]:,}.",
+            "Give it more room, or have the tool return less.",
+            sorted({turn for turn, _ in cut}),
+            sum(replay.index.pieces[at].tokens for _, at in cut),
+            cut[0][1],
+        )
 
 
 def unexplained_drops(seen: Evidence) -> Iterator[Finding]:
@@ -156,4 +179,4 @@ def unexplained_drops(seen: Evidence) -> Iterator[Finding]:
         )
 
 
-CHECKS = (fill, essentials, unmet_needs, unexplained_drops)
+CHECKS = (fill, essentials, unmet_needs, results_cut, unexplained_drops)

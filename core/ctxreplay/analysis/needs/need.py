@@ -129,4 +129,4 @@ def weakest(by_kind: ByKind) -> tuple[NeedKind, float]:
 def weakest_phrase(by_kind: ByKind) -> str:
     """ "93.1% of exact values"."""
     kind, share = weakest(by_kind)
-    return "all that was needed" if share == 1 else f"{percent(share)} of {NAMES[kind]}"
+    return "all that was found to be needed" if share == 1 else f"{percent(share)} of {NAMES[kind]}"

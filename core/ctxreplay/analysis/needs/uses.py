@@ -7,7 +7,6 @@ from ctxreplay.analysis.needs.need import Need, NeedKind
 from ctxreplay.analysis.needs.presence import IsCopy, Trial, holds_whole, sweep
 from ctxreplay.engine.edits import Piece
 from ctxreplay.engine.policy import Policy
-from ctxreplay.engine.replay import Replay
 
 AS_RECORDED = Policy(baseline="as-recorded")
 
@@ -35,14 +34,8 @@ def judged(
         for texts, source, nearest in by_turn.get(turn, ()):
             missing = [text for text in texts if text not in held]
             is_new = all(replay.index.unit[at] == delta.newest for at in nearest)
-            if is_new and not (missing and _is_cut(replay, turn)):
-                continue
+            if is_new and not (missing and replay.cut_when_new(turn)):
+                continue  # the newest unit had it, or had only an echo
             is_met = not missing and turn not in trial.refused
             is_verbatim = is_met and any(holds_whole(held[text], source) for text in texts)
             yield Need(turn, max(missing or texts, key=len), source, kind, is_met, is_verbatim)
-
-
-def _is_cut(replay: Replay, turn: int) -> bool:
-    """Whether this turn shortened what was new. Else the newest unit had only an echo."""
-    fresh = set(replay.delta(turn).fresh)
-    return any(not fresh.isdisjoint(e.blocks) for e in replay.events_at(turn) if e.is_eviction)

@@ -48,7 +48,7 @@ def find(trial: Trial) -> Iterator[Need]:
 @once_a_session
 def used_values(replay: Replay) -> UsedValues:
     index, blocks = replay.index, replay.session.blocks
-    held = [index.lexicon.literals(at) for at in range(len(blocks))]
+    held = [index.lexicon.values(at) for at in range(len(blocks))]
     given = {block.tool for block in blocks}
     given.update(*(held[at] for at, block in enumerate(blocks) if block.kind in FIXED_KINDS))
     holders: dict[str, list[int]] = {}
@@ -101,7 +101,7 @@ def _values_in(replay: Replay, used: UsedValues) -> Callable[[Piece], Sequence[s
 
     @cache
     def in_text(text: str) -> list[str]:
-        return [v for v in lexicon.literals_in(text) if v in used.holders and is_explained(v, text)]
+        return [v for v in lexicon.values_in(text) if v in used.holders and is_explained(v, text)]
 
     return lambda piece: used.in_block[piece.at] if is_whole(piece) else in_text(piece.block.text)
 
