@@ -14,7 +14,7 @@ from benchmarks.measuring import Row
 from benchmarks.workloads import support_sessions
 from ctxreplay.tuning.workers import IDLE_SECONDS
 
-FEW, MANY, WORKERS, POLICIES = 100, 1000, 2, 24
+FEW, MANY, WORKERS, POLICIES = 100, 1000, 2, 32
 _ROOMS = (250, 500)
 """The sessions peak near 1,000 tokens, so no replay is skipped."""
 
