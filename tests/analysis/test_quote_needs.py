@@ -70,7 +70,7 @@ def test_the_finding_names_the_lost_rule_and_the_blind_edit():
         *edit("cart"),
     ]
     title = run(messages, "sliding-window", room=900).findings[0].title
-    assert "the rule “Avoid tabs.”" in title
+    assert "the likely rule “Avoid tabs.”" in title
     assert "lines that an edit quotes, such as “cart takes the next step" in title
 
 

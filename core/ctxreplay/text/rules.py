@@ -16,6 +16,7 @@ _CODE = re.compile(r"[{};]\s*$|^\W*(?://|#\s)|\w\(.*\)\s*[:{]|[=!]=|:=")
 _CLAUSE = r"(?:^\W*|[,;:(–—] ?| - |\b(?:and|but|so|as|since|because|also|btw|fyi|that|please|pls) )"
 _ADVERBS = r"(?:(?:\w+ly|just|also|still|now|much|very|quite|rather|do|even|kind of) )*"
 _NOT = r"(?:do not|don'?t|cannot|can'?t|can not|will not|won'?t|no longer|not)"
+_PAST = r"(?!embed|shr?ed)\w+[^e ]ed\b"
 _IN_PASSING = (
     # Verbs of asking, thinking and perceiving, and auxiliaries, say nothing that lasts.
     r"(?:want|wanna|need|wish|hope|wonder|think|thought|guess|suppose|assume|mean|meant|know|knew"
@@ -23,7 +24,7 @@ _IN_PASSING = (
     r"|said|say|told|gave|sent|made|went|came|took|ran|put|paid|bought|left|lost|found|forgot|wrote"
     r"|read|keep \w+ing|expect|suspect|reckon|confirm|did|didn'?t|was|wasn'?t|were|had|hadn'?t"
     r"|haven'?t|would|wouldn'?t|could|couldn'?t|should|shouldn'?t|will|shall|can|may|might|am|are"
-    r"|have|do|don'?t|can'?t|cannot|won'?t|\w+ly|just|also|still|now|already|\w{2,}[^e]ed)\b"
+    rf"|have|do|don'?t|can'?t|cannot|won'?t|\w+ly|just|also|still|now|already|{_PAST})\b"
 )
 _MOOD = (
     r"(?:sorry|sure|glad|happy|afraid|done|ready|here|back|fine|ok|okay|good|bored|confused|stuck"
@@ -34,7 +35,8 @@ _STANDING = re.compile(
     "|".join(
         (
             # An order that outlasts the task: "never touch it", "from now on", "no emoji".
-            rf"{_CLAUSE}(?:always|never(?! mind)|do not|don'?t(?! (?:worry|know|think|you|we|I)\b)"
+            rf"{_CLAUSE}(?:always|never(?! mind| {_PAST})|do not"
+            r"|don'?t(?! (?:worry|know|think|you|we|I)\b)"
             r"|avoid|only \w+|stop \w+ing|stick (?:to|with)|make sure|be sure|remember|bear in mind"
             r"|whatever you do"
             r"|keep (?!going|\w+ing)|call me|(?:reply|answer|respond|speak|write) (?:only )?in)\b",

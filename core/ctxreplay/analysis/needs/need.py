@@ -23,7 +23,7 @@ NAMES: dict[NeedKind, str] = {
 }
 _LEADS = {
     "request": "the message ",
-    "rule": "the rule ",
+    "rule": "the likely rule ",
     "quote": "lines that an edit quotes, such as ",
     "tool": "the tool ",
 }
@@ -52,7 +52,7 @@ class Need(NamedTuple):
 
     @property
     def description(self) -> str:
-        """ "the rule “Never touch the schema.”"."""
+        """ "the likely rule “Never touch the schema.”"."""
         return f"{_LEADS.get(self.kind, '')}“{excerpt(self.value, 70)}”"
 
 
