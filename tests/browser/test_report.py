@@ -27,5 +27,5 @@ def test_the_report_opens_offline_and_shows_log_text_literally(page, tmp_path):
     expect(page.locator(".verdict")).to_contain_text(found.sentence)
     expect(page.locator("blockquote").first).to_contain_text(MARKUP)
     expect(page.locator(".ytick", has_text="<b>x</b>")).to_have_count(1)
-    expect(page.get_by_text("1 need is unmet")).to_be_visible()
+    expect(page.get_by_text("4 needs are unmet")).to_be_visible()
     assert (addresses, errors) == ([file.as_uri()], [])
