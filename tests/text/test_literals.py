@@ -1,6 +1,6 @@
 import pytest
 
-from ctxreplay.text.literals import literals
+from ctxreplay.text.literals import exact_values, literals
 from ctxreplay.text.words import words
 
 
@@ -23,3 +23,20 @@ def test_only_distinctive_values_are_literals(text, found):
 
 def test_words_are_stemmed_and_have_no_stop_words():
     assert words("The kettles were Refunded 退款") == ["kettl", "refund", "退", "款"]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "7731",
+        "retry_charge",
+        "src/app/core",
+        "ana@home",
+        "notes.txt",
+        "maxRetries",
+        "QZKXTP",
+        "$45",
+    ],
+)
+def test_a_value_with_a_single_sign_is_not_passed_over_as_prose(value):
+    assert exact_values(f"Then we use {value} again. Fine.") == (value,)

@@ -53,6 +53,8 @@ _SHORT_VALUE = re.compile(
     ) (?![\w-])""",
     re.VERBOSE,
 )
+_SIGN_OF_VALUE = re.compile(r"[\d_/@.A-Z](?:(?<![.A-Z])|(?<=\.)[a-z]|(?<=[A-Za-z][A-Z]))")
+"""Every value has a digit, one of `_/@`, a file's ending or an inner capital. Prose has none."""
 _LOOK_BACK_CHARS = 60
 _NEAR_CHARS = 100
 _LEAD_WORDS = 4
@@ -96,6 +98,11 @@ def literals(text: str, in_chunk: Finder = _in_chunk) -> tuple[str, ...]:
 def short_values(text: str) -> tuple[str, ...]:
     """Prices, times, days, seats and booking codes: exact, but too common to link two messages."""
     return tuple(one for one in dict.fromkeys(_SHORT_VALUE.findall(text)) if not literals(one))
+
+
+def exact_values(text: str, literals_in: Finder = literals) -> tuple[str, ...]:
+    """Its literals, then its short values."""
+    return literals_in(text) + short_values(text) if _SIGN_OF_VALUE.search(text) else ()
 
 
 def caching_literals() -> Finder:

@@ -124,8 +124,8 @@ _RULES: dict[str, tuple[tuple[str, float], ...]] = {
 }
 FIELDS = tuple(field for field in _RULES if field != CORRECTION)
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!\b[DM][rsx]\.)(?<!\bMrs\.)(?<!\bProf\.)(?<!\bSt\.)\s+|(?<=[。\uff01\uff1f])|\n+",
-    re.IGNORECASE,
+    r"[.!?。\uff01\uff1f](?:(?<![.!?])|(?=\s)(?<!(?i:\b[DM][rsx]\.|\bSt\.))"
+    r"(?<!(?i:\bMrs\.))(?<!(?i:\bProf\.)))"
 )
 _OWNED = re.compile(r"\b(?:my|our|the) ", re.IGNORECASE)
 _ITS_VALUE = re.compile(rf"{_CHANGED_TO} (?P<value>\S*[^\s.,;!?](?:{_PHRASE})?)")
@@ -149,7 +149,8 @@ class Mention(NamedTuple):
 
 
 def sentences(text: str) -> list[str]:
-    return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
+    lines = _SENTENCE_END.sub("\\g<0>\n", text).split("\n")
+    return [sentence for line in lines if (sentence := line.strip())]
 
 
 def mentions(text: str, fields: Sequence[str]) -> Iterator[Mention]:

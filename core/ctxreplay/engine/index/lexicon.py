@@ -12,7 +12,7 @@ import numpy as np
 
 from ctxreplay.model import FIXED_KINDS, Block, Kind, Positions, Scores
 from ctxreplay.text.bm25 import TermIndex
-from ctxreplay.text.literals import Finder, caching_literals, short_values
+from ctxreplay.text.literals import caching_literals, exact_values
 from ctxreplay.text.quotes import lines_in
 from ctxreplay.text.rules import standing_rules
 from ctxreplay.text.words import caching_words
@@ -31,7 +31,7 @@ class Lexicon:
 
     def __init__(self, blocks: Sequence[Block]) -> None:
         self.literals_in = caching_literals()
-        self.values_in = partial(_values, self.literals_in)
+        self.values_in = partial(exact_values, literals_in=self.literals_in)
         self.words_in = words_in = caching_words()
         self.literals = _ByBlock(blocks, self.literals_in).__getitem__
         self.values = _ByBlock(blocks, self.values_in).__getitem__
@@ -44,10 +44,6 @@ class Lexicon:
         self.uses = Uses(blocks, self.literals)
         self.mention = _Relation(blocks, partial(_mentions, self.literals, self.words))
         self.overlap = _Relation(blocks, partial(_overlap, self.words))
-
-
-def _values(literals_in: Finder, text: str) -> tuple[str, ...]:
-    return literals_in(text) + short_values(text)
 
 
 def _mentions(values: Callable[[int], Sequence[str]], words: _Words, topic: int, at: int) -> bool:
