@@ -121,7 +121,10 @@ class WorkingSet(Trimming):
         """Each large result and thought, and then what is left of its unit."""
         index, now = context.index, context.delta.depth
         in_hand = {index.unit[at] for at in rests_on(index, context.delta)}
-        for unit in (unit for unit in context.droppable() if unit not in in_hand):
+        for unit in context.droppable():
+            is_users = context.units[unit] == [unit] and index.blocks[unit].kind is Kind.USER
+            if is_users or unit in in_hand:
+                continue
             pieces, age = context.unit_pieces(unit), now - index.born[unit] + 1
             longest, rest, holds_edited = self.keep_turns * _LIFE_OF_OTHERS / age, 0, False
             for piece in pieces:
