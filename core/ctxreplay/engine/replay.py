@@ -103,17 +103,19 @@ class Replay:
     def events_at(self, turn: int) -> list[Event]:
         return self._events_by_turn.get(turn, [])
 
-    def cut_when_new(self, turn: int) -> list[int]:
-        """The results and replies that the policy shortened in the first prompt that held them."""
-        events = () if self.policy.follows_log else self.events_at(turn)
-        cut = {at for e in events if e.edit.state is State.SHORTENED for at in e.blocks}
-        index, delta = self.index, self.delta(turn)
-        return [
-            at
-            for at in sorted(cut.intersection(delta.fresh))
-            if index.unit[at] in delta.protected
-            if index.blocks[at].kind in (Kind.TOOL_RESULT, Kind.ASSISTANT)
-        ]
+    @cached_property
+    def cut_when_new(self) -> dict[int, set[int]]:
+        """By turn, the results and replies that the policy shortened in their first prompt."""
+        index, found = self.index, dict[int, set[int]]()
+        for event in () if self.policy.follows_log else self.events:
+            if event.edit.state is not State.SHORTENED:
+                continue
+            delta = self.delta(event.turn)
+            for at in set(event.blocks).intersection(delta.fresh):
+                is_result_or_reply = index.blocks[at].kind in (Kind.TOOL_RESULT, Kind.ASSISTANT)
+                if is_result_or_reply and index.unit[at] in delta.protected:
+                    found.setdefault(event.turn, set()).add(at)
+        return found
 
     def notes_at(self, turn: int) -> list[Note]:
         notes = self.record.notes

@@ -149,10 +149,8 @@ class WorkingSet(Trimming):
                 yield _Candidate(longest, unit, rest, Drop(unit, "out of use"), holds_edited)
 
     def _is_being_edited(self, context: Context, use: _Use, at: int) -> bool:
-        call, since = (
-            _call(context.index, at),
-            context.delta.depth - self.keep_turns * _LIFE_OF_OTHERS,
-        )
+        call = _call(context.index, at)
+        since = context.delta.depth - self.keep_turns * _LIFE_OF_OTHERS
         return call.is_read and any(
             use.edited_at.get(name, -math.inf) >= since for name in call.files
         )

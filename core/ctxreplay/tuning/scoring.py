@@ -146,7 +146,7 @@ class _Scorer:
             words.kept,
             len(self._session.turns),
             1,
-            sum(len(replay.cut_when_new(turn)) for turn in {e.turn for e in replay.events}),
+            sum(map(len, replay.cut_when_new.values())),
             words.cut_messages,
             *(count for kind in KINDS for count in needs.by_kind.get(kind, (0, 0))[::-1]),
         ]

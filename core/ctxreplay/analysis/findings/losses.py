@@ -135,12 +135,12 @@ def _may_be_reworded(replay: Replay, need: Need) -> bool:
 
 def results_cut(seen: Evidence) -> Iterator[Finding]:
     replay = seen.replay
-    cut = [
+    cut = sorted(
         (turn, at)
-        for turn in sorted({event.turn for event in replay.events})
-        for at in replay.cut_when_new(turn)
+        for turn, some in replay.cut_when_new.items()
+        for at in some
         if replay.session.blocks[at].kind is Kind.TOOL_RESULT
-    ]
+    )
     if cut:
         yield Finding(
             "result-cut-unread",

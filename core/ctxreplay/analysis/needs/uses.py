@@ -34,7 +34,7 @@ def judged(
         for texts, source, nearest in by_turn.get(turn, ()):
             missing = [text for text in texts if text not in held]
             is_new = all(replay.index.unit[at] == delta.newest for at in nearest)
-            if is_new and not (missing and replay.cut_when_new(turn)):
+            if is_new and not (missing and turn in replay.cut_when_new):
                 continue  # the newest unit had it, or had only an echo
             is_met = not missing and turn not in trial.refused
             is_verbatim = is_met and any(holds_whole(held[text], source) for text in texts)

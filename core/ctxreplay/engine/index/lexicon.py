@@ -5,14 +5,14 @@ import threading
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import TypeVar
 
 import numpy as np
 
 from ctxreplay.model import FIXED_KINDS, Block, Kind, Positions, Scores
 from ctxreplay.text.bm25 import TermIndex
-from ctxreplay.text.literals import caching_literals, exact_values
+from ctxreplay.text.literals import caching_literals, exact_values, short_values
 from ctxreplay.text.quotes import lines_in
 from ctxreplay.text.rules import standing_rules
 from ctxreplay.text.words import caching_words
@@ -33,8 +33,8 @@ class Lexicon:
         self.literals_in = caching_literals()
         self.values_in = partial(exact_values, literals_in=self.literals_in)
         self.words_in = words_in = caching_words()
-        self.literals = _ByBlock(blocks, self.literals_in).__getitem__
-        self.values = _ByBlock(blocks, self.values_in).__getitem__
+        self.literals = literals = _ByBlock(blocks, self.literals_in).__getitem__
+        self.values = cache(lambda at: literals(at) + short_values(blocks[at].text))
         self.words = _ByBlock(
             blocks, lambda text: frozenset(words_in(text, as_set=True))
         ).__getitem__
