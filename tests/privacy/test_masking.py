@@ -6,9 +6,12 @@ from dataclasses import fields, replace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from plotly.offline import get_plotlyjs
 
 import ctxreplay as cr
+from benchmarks.masking import sentences, squeezed
 from ctxreplay.privacy import Masker, mask_fact, patterns
+from ctxreplay.report import report_on
 from ctxreplay.store import Store
 from ctxreplay.text.literals import literals
 from tests.support.complete import COMPLETE
@@ -142,3 +145,61 @@ def test_a_bad_pattern_is_refused(pattern, cause, monkeypatch):
     monkeypatch.setattr(patterns, "_SPARE_MATCHES", 10)
     with pytest.raises(cr.InputError, match=cause):
         Masker(KEYED, [pattern]).text("a" * 80 + "!")
+
+
+@pytest.mark.parametrize(
+    ("words", "text", "expected"),
+    [
+        ("Zora Quill", "I am ZORA  QUILL, or zora\nquill.", "I am MASKED, or MASKED."),
+        ("Al", "Also ask al.", "Also ask MASKED."),
+        ("Zoë O'Neil", "Zoe\u0308 O’Neil", "MASKED"),
+        ("田中", "私は田中です", "私はMASKEDです"),
+        (r"ACC-\d+", "ACC-12 acc-12", "MASKED acc-12"),
+    ],
+)
+def test_plain_words_match_however_they_are_typed(words, text, expected):
+    assert kinds(Masker(KEYED, [words]).text(text)) == expected
+
+
+@pytest.mark.parametrize("id", ["07700900456", "447700900456", "+14155550132", "4155550132"])
+def test_a_phone_number_as_a_chats_id_is_masked_and_never_in_the_audit_log(id):
+    store, session = Store(), chat(user("Hi"), reply("Hello"), id=id)
+    store.add([session, Masker(store).session(session), replace(session, id="48213377")])
+    assert [kinds(one.id) for one in store.listings()] == [id, "PHONE", "48213377"]
+    assert [kinds(one.session) for one in store.audit.entries()] == [
+        "48213377",
+        "PHONE",
+        "(withheld)",
+    ]
+    assert Masker(store).session(replace(session, id="48213377")).id == "48213377"
+
+
+def test_no_number_of_500_ordinary_sentences_is_in_the_store_or_a_report():
+    said = sentences(500, 20, ("phone", "card", "bank"))
+    session = chat(*(m for one in said for m in (user(one.text), reply("Noted"))))
+
+    def shown(text):
+        text = squeezed(text)
+        return [one.text for one in said if one.shows_in(text)]
+
+    def stored(store):
+        with store.database.reading() as connection:
+            tables = [connection.sql(f"FROM {t}").fetchall() for t in ("texts", "sessions")]
+        return repr(tables)
+
+    def reported(masker):
+        starts = range(0, len(said), 20)  # a report quotes only so much
+        parts = [
+            chat(*(m for one in said[at : at + 20] for m in (user(one.text), reply("Noted"))))
+            for at in starts
+        ]
+        pages = [report_on(cr.replay(one, "sliding-window"), 20, masker=masker) for one in parts]
+        return " ".join(page.replace(get_plotlyjs(), "") for page in pages)
+
+    plain, masked = Store(), Store(Store().database.path.with_name("masked.duckdb"))
+    plain.add([session])
+    masked.add([Masker(masked).session(session)])
+    assert len(shown(stored(plain))) == 500
+    assert shown(stored(masked)) == []
+    assert len(shown(reported(None))) > 400
+    assert shown(reported(Masker(masked))) == []

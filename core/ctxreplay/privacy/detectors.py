@@ -1,4 +1,4 @@
-"""Detecting e-mail and IP addresses, phone and card numbers, keys and passwords.
+"""Detecting e-mail and IP addresses, keys and passwords.
 
 Every repeat is bounded or possessive, so that the time stays in line with the text's length.
 """
@@ -7,6 +7,7 @@ import ipaddress
 import re
 from collections.abc import Iterator
 
+from ctxreplay.privacy.numbers import personal_numbers
 from ctxreplay.privacy.placeholders import Detection
 
 # Not \w: Chinese and Japanese put no space between a word and the address after it.
@@ -26,43 +27,6 @@ _VERSION = re.compile(
 )
 
 _DIGIT = re.compile(r"\d")
-_GAP = r"[ .\u00a0\u2010-\u2013-]"
-_NUMBER = re.compile(rf"[\d+(](?:\d|(?:{_GAP}|[()]){{1,2}}+(?=[\d(])|\+(?<=\(\+)){{6,}}+")
-_STARTS = r"(?<![A-Za-z\d_#$€£])(?<![A-Za-z\d]-)(?<!\d\.)"
-_CARD = re.compile(
-    rf"""{_STARTS}(?: \d{{4}}({_GAP})\d{{4}}\1\d{{4}}\1\d{{4}}
-                    | \d{{4}}({_GAP})\d{{6}}\2\d{{4,5}} | \d{{13,19}} )(?![A-Za-z\d_]|[.-]\d)""",
-    re.VERBOSE,
-)
-_ISSUERS = re.compile(r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|3[068]\d{12}")
-_PHONE = re.compile(
-    rf"""{_STARTS}(?:
-        \(?\+[1-9]\d{{0,2}}(?:(?:{_GAP}|[()]){{0,2}}\d){{7,12}}                 # international
-      | (?:1{_GAP}?)?(?:\([2-9]\d\d\){_GAP}?|[2-9]\d\d{_GAP})\d{{3}}{_GAP}\d{{4}}  # North American
-      | \(?0[1-9]\d{{0,3}}\)?(?:{_GAP}\d{{2,8}}){{1,4}}                         # after a trunk zero
-      | (?P<unshaped>\(?\d(?:(?:{_GAP}|[()]){{0,2}}\d){{6,14}})
-    )(?![A-Za-z\d_]|[.:-]\d|-[A-Za-z]{{2}})""",
-    re.VERBOSE,
-)
-_DATE_OR_DECIMAL = re.compile(
-    r"\+?(?:(?:19|20)\d\d([.-])[01]\d\1[0-3]\d|[0-3]\d([ .-])[0-3]\d\2(?:19|20)\d\d)(?: |$)"
-    r"|\+?\d{1,3}\.\d+$"
-)
-_LINK = (
-    r"(?:[\W_]{0,5}(?:numbers?|no|nr|num|id|is|was|me|us|him|her|them|back|at|on|to)){0,4}\W{0,6}$"
-)
-_SAYS_PHONE = re.compile(
-    r"(?:phones?|(?<![a-z])(?:tel|mobile|cell|fax|whatsapp|sms|msisdn)|telefon\w{0,6}|teléfono"
-    rf"|\b(?:call|text|reach|ring|contact) (?:me|us|him|her|them|back)|\bmy number"
-    rf"|电话|手机){_LINK}",
-    re.IGNORECASE,
-)
-_SAYS_CARD = re.compile(rf"(?:card|visa|amex|(?<![a-z])(?:cc|pan)){_LINK}", re.IGNORECASE)
-_SAYS_OTHER = re.compile(
-    r"(?<![a-z])(?:order|invoice|ticket|tracking|ref|reference|serial|sku|isbn|part|case|booking"
-    rf"|version|timestamp|seed)s?{_LINK}",
-    re.IGNORECASE,
-)
 _PRIVATE_KEY = re.compile(
     r"""-----BEGIN[A-Z0-9 ]{0,30}PRIVATE[ ]KEY(?:[ ]BLOCK)?-----
         (?: (?:[^-]++|-(?!----))*+ -----END[A-Z0-9 ]{0,50}-----
@@ -104,8 +68,7 @@ def contacts(text: str) -> Iterator[Detection]:
     if _DIGIT.search(text) is None and "::" not in text:
         return
     yield from _ips(text)
-    for run in _NUMBER.finditer(text):
-        yield from _numbers(text, run.start(), min(run.end() + 3, len(text)))
+    yield from personal_numbers(text)
 
 
 def _emails(text: str) -> Iterator[Detection]:
@@ -130,33 +93,6 @@ def _ips(text: str) -> Iterator[Detection]:
         is_slice = re.fullmatch(r"\d+::-?\d*", written)
         if not (is_nobodys or is_slice or _VERSION.search(_before(text, match.start()))):
             yield Detection(match.start(), match.start() + len(written), "IP")
-
-
-def _numbers(text: str, start: int, stop: int) -> Iterator[Detection]:
-    for match in _CARD.finditer(text, start, stop):
-        digits, before = re.sub(r"\D", "", match[0]), _before(text, match.start())
-        if _SAYS_CARD.search(before):
-            yield Detection(*match.span(), "CARD", by_context=True)
-        elif _ISSUERS.fullmatch(digits) and _passes_luhn(digits) and not _SAYS_OTHER.search(before):
-            yield Detection(*match.span(), "CARD")
-    while found := _PHONE.search(text, start, stop):
-        before, length = _before(text, found.start()), sum(map(str.isdigit, found[0]))
-        is_shaped = not found["unshaped"] and (10 <= length <= 12 or "+" in found[0])
-        if _DATE_OR_DECIMAL.match(found[0]):
-            start = found.start() + 8
-        elif is_shaped and ("+" in found[0] or not _SAYS_OTHER.search(before)):
-            start = found.end()
-            yield Detection(*found.span(), "PHONE")
-        elif length >= 7 and _SAYS_PHONE.search(before):
-            start = found.end()
-            yield Detection(*found.span(), "PHONE", by_context=True)
-        else:
-            start = found.start() + 1
-
-
-def _passes_luhn(digits: str) -> bool:
-    doubled = (int(digit) * (1 + i % 2) for i, digit in enumerate(reversed(digits)))
-    return sum(n - 9 * (n > 9) for n in doubled) % 10 == 0
 
 
 def _before(text: str, at: int) -> str:

@@ -20,6 +20,8 @@ _ESCAPE = re.compile(r"\\[nrt]|\\u[0-9a-fA-F]{4}")
 _JSON_VALUE = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?|-?\d[\d.eE+-]*+')
 _WORD = re.compile(r"""[^\s"'`\\,;:=&?()\[\]{}<>]*[^\s"'`\\,;:=&?()\[\]{}<>.]""")
 _MADE_ID = re.compile(r"(?:chat-|[bm])[0-9a-f]{8,12}(?:-\d+)?")
+_TICKET_NUMBER = re.compile(r"[1-9]\d{6,7}")
+"""As a conversation's id. A few countries' phone numbers are as short, but chats add the code."""
 _NOT_TEXT = ("kind", "role", "origin", "format", "model", "image_detail")
 _MAX_JSON_IN_JSON = 8
 
@@ -87,6 +89,8 @@ class Masker:
             value = getattr(item, name)
             if name in _NOT_TEXT or not value or (name == "id" and _MADE_ID.fullmatch(value)):
                 continue
+            if name in ("id", "parent") and _TICKET_NUMBER.fullmatch(value):
+                continue
             if isinstance(value, str) and not (name == "data" and ";base64," in value[:100]):
                 changes[name] = self.text(value)
             elif isinstance(value, tuple) and isinstance(value[0], str):
@@ -109,6 +113,7 @@ class Masker:
             if stop <= done:
                 continue
             value = text[max(start, done) : stop]
+            kind = kind and self._learnt.get(value, kind)
             parts += text[done:start], self._placeholder(kind, value) if kind else value
             done = stop
             if by_context and len(value) >= 6 and any(map(str.isdigit, value)):

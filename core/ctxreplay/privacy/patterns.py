@@ -1,8 +1,9 @@
-"""Masking by the user's own regular expressions, under a limit on time and size."""
+"""Masking by the user's own words and regular expressions, under a limit on time and size."""
 
 import math
 import re
 import time
+import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -22,6 +23,8 @@ _SECONDS_PER_TEXT = 1e-4
 _SPARE_MATCHES = 50_000
 _CHARS_PER_MATCH = 20
 """A placeholder is about this long, so masking can do little more than double a text."""
+_PLAIN_WORDS = regex.compile(r"[\p{L}\p{M}\d](?:[\p{L}\p{M}\d\s'’,@_-]|\.(?=\s|$))*")
+_INSIDE_WORDS_FROM = 8
 
 
 class UserPatterns:
@@ -61,6 +64,8 @@ class UserPatterns:
 def _compiled(source: str) -> regex.Pattern[str]:
     if len(source) > _MAX_CHARS:
         raise _refusal(source, f"it has over {_MAX_CHARS:,} characters")
+    if _PLAIN_WORDS.fullmatch(source):
+        return regex.compile(_in_any_spelling(source), cache_pattern=False)
     if re.search(r"\(\?[a-zA-Z]*x", source):  # the two parsers would read `a{ 9 }` differently
         raise _refusal(source, "the flag x is not supported")
     try:
@@ -70,6 +75,16 @@ def _compiled(source: str) -> regex.Pattern[str]:
         return regex.compile(source, cache_pattern=False)
     except (re.error, regex.error, OverflowError, RecursionError, Warning) as error:
         raise _refusal(source, f"it is no regular expression ({error})") from None
+
+
+def _in_any_spelling(words: str) -> str:
+    """In any case, with any space between them, and with accents composed or not."""
+    forms = dict.fromkeys(unicodedata.normalize(form, words) for form in ("NFC", "NFD"))
+    spaced = (r"\s+".join(map(regex.escape, form.split())) for form in forms)
+    either = regex.sub("['’]", "['’]", "|".join(spaced))
+    # A short name such as Al stands inside many words, and must not be taken there.
+    edge = r"[\p{Latin}\p{Cyrillic}\p{Greek}]" if len(words) < _INSIDE_WORDS_FROM else "(?!)"
+    return rf"(?fi)(?<!{edge})(?:{either})(?!{edge})"
 
 
 def _unrolled(node: object) -> float:

@@ -18,6 +18,7 @@ KINDS = {
     "EMAIL": ("e-mail address", "e-mail addresses"),
     "PHONE": ("phone number", "phone numbers"),
     "CARD": ("card number", "card numbers"),
+    "BANK": ("bank number", "bank numbers"),
     "IP": ("IP address", "IP addresses"),
     "MASKED": ("match of your patterns", "matches of your patterns"),
 }
@@ -50,6 +51,8 @@ def _canonical(kind: str, value: str) -> str:
     if kind in ("PHONE", "CARD"):
         digits = "".join(str(unicodedata.decimal(d)) for d in re.findall(r"\d", value))
         return re.sub(r"^(?:00)?(?:1(?=\d{10}$))?", "", digits)
+    if kind == "BANK":
+        return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", value))).upper()
     if kind == "IP":
         with suppress(ValueError):
             return ipaddress.ip_address(value).compressed

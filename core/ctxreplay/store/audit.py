@@ -17,11 +17,12 @@ from typing import Literal, NamedTuple
 
 from ctxreplay.model import InputError
 from ctxreplay.store import files
+from ctxreplay.text.phone_numbers import is_dialled
 
 Action = Literal["import", "view", "export", "delete", "retention"]
 
-_PERSONAL_ID = re.compile(r"@|\+\d{7}|\+\d[\d ().-]{9}")
-"""Some chat systems name a conversation by the customer's address or number."""
+_NUMBER = re.compile(r"(?<![^\W_])(\+?)(\d[\d ().-]{7,}\d)(?![^\W_]|-)")
+_UUID_CHARS = 36
 
 
 class AuditEntry(NamedTuple):
@@ -44,7 +45,7 @@ class AuditLog:
     def record(self, action: Action, sessions: Iterable[str], detail: str = "") -> None:
         """The deed is done by now, so a failure to log it is a warning and no refusal."""
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        ids = ["(withheld)" if _PERSONAL_ID.search(id) else id for id in sessions] or [""]
+        ids = ["(withheld)" if _is_personal(id) else id for id in sessions] or [""]
         entries = (AuditEntry(now, action, id, self.via, detail)._asdict() for id in ids)
         lines = "".join(json.dumps(entry) + "\n" for entry in entries).encode()
         try:
@@ -71,3 +72,13 @@ def _parsed(lines: Iterable[bytes]) -> Iterator[AuditEntry]:
     for line in lines:
         with suppress(ValueError, TypeError):  # a line that a crash or a full disk cut short
             yield AuditEntry(**json.loads(line))
+
+
+def _is_personal(id: str) -> bool:
+    """Some chat systems name a conversation by the customer's address or number."""
+    numbers = ((plus, re.sub(r"\D", "", rest)) for plus, rest in _NUMBER.findall(id))
+    return "@" in id or any(
+        plus or (9 <= len(digits) <= 13 and (digits[0] == "0" or is_dialled(digits)))
+        for plus, digits in numbers
+        if len(id) < _UUID_CHARS or plus
+    )
