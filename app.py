@@ -3,19 +3,22 @@
 import gc
 import webbrowser
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib import import_module
 from threading import Thread
 
+import anyio
 import streamlit as st
 
 from ctxreplay import server
 from ctxreplay.charts.timeline import timeline
 from ctxreplay.engine.replay import Replay
+from ctxreplay.model import InputError
 from ctxreplay.policies.files import preset
 from ctxreplay.samples import FIRST_SAMPLE, samples
 from ctxreplay.store import Store
 from pages.shell import frame
+from pages.state import cache
 
 
 def main() -> None:
@@ -35,16 +38,29 @@ def warm_up() -> None:
     timeline(Replay(samples()[FIRST_SAMPLE], preset("as-recorded"))).to_json()
 
 
+async def forget_erased() -> None:
+    """What a command or a route deletes leaves the memory, also while no screen is drawn."""
+    while True:
+        with suppress(InputError):  # the next screen will say what is wrong with the store
+            await anyio.to_thread.run_sync(cache.forget_erased)
+        await anyio.sleep(2)
+
+
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
     # Plotly breaks if it runs while another thread, such as DuckDB's, is importing pandas.
     import_module("pandas")
-    async with server.enforcing_retention(Store(via="server")):
+    async with (
+        server.enforcing_retention(Store(via="server")),
+        anyio.create_task_group() as tasks,
+    ):
+        tasks.start_soon(forget_erased)
         if not st.get_option("server.headless"):  # Streamlit opens no browser for an `App`
             host, port = map(st.get_option, ("browser.serverAddress", "server.port"))
             Thread(target=webbrowser.open, args=[f"http://{host}:{port}"], daemon=True).start()
         Thread(target=warm_up, daemon=True).start()
         yield
+        tasks.cancel_scope.cancel()
 
 
 gc.set_threshold(100_000)  # a replay makes many small objects, and hardly any cycles

@@ -35,8 +35,7 @@ _LANGUAGES = {
 }
 _IBAN_DIGITS = {"DE": 18, "AT": 16, "BE": 12, "ES": 20, "FR": 23, "PL": 24, "NO": 11, "PT": 21}
 _CARDS = (("4", 16), ("51", 16), ("2221", 16), ("37", 15), ("6011", 16), ("62", 19), ("36", 14))
-_ORDERS = ("A-####", "ORD-########", "#####", "######", "########", "##########")
-_ORDERS += ("1##-#######-#######", "W#######")
+_ORDERS = "A-#### ORD-######## ##### ###### ######## ########## 1##-#######-####### W#######"
 
 
 class Sentence(NamedTuple):
@@ -74,7 +73,7 @@ def _number(kind: str, region: str, draw: random.Random) -> str:
         return re.sub(
             "#+",
             lambda run: str(draw.randint(1, 9)) + digits(len(run[0]) - 1),
-            draw.choice(_ORDERS),
+            draw.choice(_ORDERS.split()),
         )
     if kind == "phone":
         return _phone(region, draw)
@@ -92,7 +91,8 @@ def _number(kind: str, region: str, draw: random.Random) -> str:
 def _phone(region: str, draw: random.Random) -> str:
     line = draw.choice((PhoneNumberType.MOBILE, PhoneNumberType.FIXED_LINE))
     number = phonenumbers.example_number_for_type(region, line)
-    assert number and number.national_number
+    assert number
+    assert number.national_number
     stem = number.national_number // 10_000 * 10_000
     number.national_number = stem + draw.randrange(10_000)
     while not phonenumbers.is_valid_number(number):

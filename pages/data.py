@@ -5,6 +5,7 @@ import streamlit as st
 from ctxreplay import privacy
 from ctxreplay.model import InputError
 from ctxreplay.privacy import Case, Masker
+from ctxreplay.privacy.cases import look_up
 from ctxreplay.privacy.export_delete import MAX_DAYS
 from ctxreplay.store import Listing
 from ctxreplay.store.audit import AuditEntry
@@ -33,6 +34,8 @@ def confirm(case: Case, days: int | None = None) -> None:
     """With `days`, agreeing also sets the retention period."""
     count = counted(len(case.ids), "session")
     st.text(f"{count}: {listed(case.ids, 5)}.")
+    if case.related:
+        st.warning(text.plain(case.left))
     st.text("Summaries, embeddings and marks go too. This cannot be undone.")
     with st.container(horizontal=True):
         is_agreed = st.button(f"Delete {count}", type="primary", key="agree")
@@ -49,7 +52,7 @@ def confirm(case: Case, days: int | None = None) -> None:
             return
         if url_state.current().session in case.ids:
             url_state.open_session("")
-        st.session_state["deleted"] = f"Deleted {count}."
+        st.session_state["deleted"] = case.outcome, bool(case.related)
         st.rerun()
 
 
@@ -69,7 +72,7 @@ def choose_case(stored: list[Listing]) -> Case | None:
             key="case_session",
             accept_new_options=True,
         )
-        return privacy.find_case(store, session=id) if id else None
+        return look_up(store, session=id) if id else None
     user = whose.selectbox(
         "End user",
         list(dict.fromkeys(one.user_id for one in stored if one.user_id))[:_MAX_CHOICES],
@@ -78,12 +81,33 @@ def choose_case(stored: list[Listing]) -> Case | None:
         key="case_user",
         accept_new_options=True,
     )
-    return privacy.find_case(store, user=user) if user else None
+    return look_up(store, user=user) if user else None
+
+
+def with_related(case: Case) -> Case:
+    """Shows what was found, and lets the user add what is doubtful."""
+    by_id = {one.id: one for one in stored}
+
+    def as_found(id: str) -> rows.Row:
+        one, why = by_id.get(id), (case.included | case.related).get(id, "")
+        turns = counted(one.turns, "turn") if one else ""
+        return rows.Row(id, one.first_request if one else "", turns, tag=why)
+
+    if case.ids:
+        text.quiet(f"Found {counted(len(case.ids), 'session')}, sub-agents included.")
+        rows.show(case.ids, as_found, "found", per_page=10)
+    else:
+        st.info("No stored session belongs to that end user.")
+    if not case.related:
+        return case
+    text.quiet(f"{counted(len(case.related), 'more session')} may be theirs. You decide.")
+    rows.show(list(case.related), as_found, "related", per_page=10)
+    taken = st.multiselect("Include these too", list(case.related), placeholder="None of them")
+    return case.taking(store, taken)
 
 
 def hand_over(case: Case) -> None:
     count = counted(len(case.ids), "session")
-    text.quiet(f"{count}, sub-agents included: {listed(case.ids)}.")
     patterns = masking.choose("Mask the export", is_on=False)
     masker = None if patterns is None else Masker(store, patterns)
     with st.container(horizontal=True):
@@ -141,13 +165,14 @@ text.headline(
     f"The store holds {counted(len(stored), 'session')}{whose}, and keeps sessions {kept}."
 )
 if deleted := st.session_state.pop("deleted", None):
-    st.success(deleted)
+    outcome, leaves_some = deleted
+    (st.warning if leaves_some else st.success)(text.plain(outcome))
     st.session_state.update(case_session=None, case_user=None)
 
 if stored:
     text.heading("Export or delete")
     try:
-        if case := choose_case(stored):
+        if (case := choose_case(stored)) and (case := with_related(case)).ids:
             hand_over(case)
     except InputError as error:
         text.error(error)

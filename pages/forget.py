@@ -6,7 +6,7 @@ from ctxreplay.analysis.forgetting.chat import ChatMessage, chat_of
 from ctxreplay.analysis.forgetting.trace import Verdict
 from ctxreplay.analysis.lapses.detect import every_lapse
 from ctxreplay.policies.files import preset
-from ctxreplay.store import Store
+from ctxreplay.privacy import mask_fact
 from ctxreplay.text.phrases import opening
 from ctxreplay.views import sentences
 from pages.panels import report_button
@@ -33,6 +33,7 @@ if lapse:
     traced = [(lapse.fact, lapse.trace)]
 elif any(map(str.isalnum, words)):
     typed = cache.fact(now.session, words)
+    url_state.update(fact=(words := typed.words))
     traced = [(typed, cache.trace(now.run, typed, now.turn))]
 elif now.block is not None and chosen.turn:
     traced = cache.message_traces(now.run, now.block, now.turn)
@@ -66,6 +67,11 @@ def pick(number: str) -> None:
     url_state.update(turn=said.turn) if said.turn else verdict.pick_message(blocks[said.at].id)
 
 
+def type_fact(typed: str) -> None:
+    """The address gets it as the session has it, which may be masked."""
+    url_state.update(fact=mask_fact(now.run.store, typed, now.session))
+
+
 leading = lapse if now.run.policy.follows_log and not words else None
 if found:
     now.headline(leading.sentence if leading else found.sentence)
@@ -92,7 +98,7 @@ with right:
         typing.text_input(
             "What should it have remembered?",
             placeholder="An order number, a name…",
-            **url_state.field("fact"),
+            **url_state.bound("fact_widget", words, type_fact),
         )
         with settings:
             what_if.picker("The bot's memory settings", "As in the log")
@@ -115,7 +121,7 @@ with right:
                 **url_state.bound(
                     "must_keep",
                     set(parts) <= set(now.run.must_keep),
-                    lambda on: Store().marks.set(now.session.id, parts, on),
+                    lambda on: now.run.store.marks.set(now.session.id, parts, on),
                 ),
             )
         text.quiet("A note to copy to engineering")

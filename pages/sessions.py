@@ -21,7 +21,7 @@ if stored:
     words, tag, order = st.columns([4, 1, 1])
     words.text_input(
         "Search",
-        placeholder="Search ids, titles and every message",
+        placeholder="Search ids, names and every message",
         label_visibility="collapsed",
         icon=":material/search:",
         **url_state.field("search"),

@@ -8,6 +8,7 @@ from ctxreplay.readers import Reading
 from ctxreplay.readers.options import ImportOptions
 from ctxreplay.readers.supplied import amend
 from ctxreplay.store import Imported
+from ctxreplay.store.importing import kept_beside
 from ctxreplay.text.phrases import counted, excerpt
 from pages.panels import chat_preview, masking, upload_corrections, uploads
 from pages.panels.masking import Patterns
@@ -21,7 +22,7 @@ _EXAMPLE = "Customer: Where is my order A-1187?\nAgent: Let me check that for yo
 def store(readings: list[Reading], supplied: ImportOptions, patterns: Patterns) -> None:
     bar = st.progress(0.0, "Importing…")
     # All are masked before any is stored, as a pattern may yet be refused.
-    files = [masked([amend(s, supplied) for s in one.sessions], patterns) for one in readings]
+    files = [masked(one, supplied, patterns) for one in readings]
     imported: list[Imported] = []
     for done, sessions in enumerate(files):
 
@@ -32,16 +33,29 @@ def store(readings: list[Reading], supplied: ImportOptions, patterns: Patterns) 
     for key in ("uploads", "masked"):  # they hold the originals
         st.session_state.pop(key, None)
     url_state.open_session(imported[0].id)
-    st.toast(f"Imported {counted(len(imported), 'session')}.")
+    url_state.show_whole_library()
+    updated = sum(one.outcome == "replaced" for one in imported)
+    told = f"Imported {counted(len(imported), 'session')}."
+    told += f" {updated:,} of them updated what was stored." * bool(updated)
+    beside = kept_beside([session for sessions in files for session in sessions], imported)
+    st.toast(text.plain(f"{told} {beside}".strip()), duration="infinite" if beside else "short")
     is_transcript = all(turn.is_bare for turn in readings[0].sessions[0].turns)
     screens = (frame.FORGET, frame.LAPSES) if is_transcript else (frame.HOME, frame.SESSIONS)
     st.switch_page(screens[len(imported) > 1].file)
 
 
-def masked(sessions: list[Session], patterns: Patterns) -> list[Session]:
+def masked(reading: Reading, supplied: ImportOptions, patterns: Patterns) -> list[Session]:
+    sessions = [amend(session, supplied) for session in reading.sessions]
     if patterns is None:
         return sessions
-    return list(map(Masker(audit.store(), patterns).session, sessions))
+    masker = Masker(audit.store(), patterns)
+    return [masker.session(one, names_in(reading, n)) for n, one in enumerate(sessions)]
+
+
+def names_in(reading: Reading, number: int) -> tuple[str, ...]:
+    """Those to mask."""
+    known = reading.understood.customers
+    return known[number] if takes_names and number < len(known) else ()
 
 
 def review(upload: uploads.Upload, patterns: Patterns, is_alone: bool) -> None:
@@ -56,10 +70,12 @@ def review(upload: uploads.Upload, patterns: Patterns, is_alone: bool) -> None:
     with left:
         number = chat_preview.choose(reading.sessions, upload.key)
         chat_preview.show(
-            masking.preview(reading.sessions[number], patterns), f"{upload.key}_{number}"
+            masking.preview(reading.sessions[number], patterns, names_in(reading, number)),
+            f"{upload.key}_{number}",
         )
     with right:
         upload_corrections.of_speakers(upload, number)
+        upload_corrections.of_end_user(upload)
         upload_corrections.of_file(upload)
         upload_corrections.notes(reading, number)
 
@@ -96,6 +112,8 @@ if is_wanted and not held:
     summary.warning("Drop a file or paste a conversation first.")
 with st.container(gap="xxsmall"):
     patterns = masking.choose("Mask personal data", is_on=True) if good else None
+    given = [name for one in good for names in one.understood.customers for name in names]
+    takes_names = patterns is not None and masking.takes_names(given)
 optional = st.container()
 if len(shown) > 1:
     at = st.selectbox(

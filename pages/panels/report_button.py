@@ -12,7 +12,9 @@ from pages.state import audit
 
 def button(selection: Selection, fact: Fact | None = None) -> None:
     place, store = st.container(width="content"), audit.store()
-    is_masked = st.checkbox("Masked", help="Hides keys, e-mail addresses, phone and card numbers.")
+    is_masked = st.checkbox(
+        "Masked", help="Hides keys, e-mail addresses, and phone, card and bank numbers."
+    )
 
     is_example = what_if.has_example_budget(selection.run)
 

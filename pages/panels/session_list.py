@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from ctxreplay.model.session import TICKET_FORMATS
 from ctxreplay.store import Listing
 from ctxreplay.text.phrases import counted, dollars
 from pages.shell import frame
@@ -20,7 +21,8 @@ _PER_PAGE = 25
 def show(listings: Sequence[Listing], key: str) -> None:
     def pick(id: str) -> None:
         url_state.open_session(id)
-        frame.go(frame.HOME)
+        is_ticket = any(one.id == id and one.format in TICKET_FORMATS for one in listings)
+        frame.go(frame.FORGET if is_ticket else frame.HOME)
 
     children: dict[str | None, list[Listing]] = {}
     ids = {one.id for one in listings}

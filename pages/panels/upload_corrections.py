@@ -21,6 +21,7 @@ _COLUMNS: dict[Column, str] = {
     "speaker": "Who wrote it",
     "role": "Their role (customer or agent)",
     "conversation": "Conversation or ticket",
+    "user": "End user (the customer's id or address)",
     "time": "Time",
     "date": "Date, if in its own column",
     "private": "Private or public",
@@ -95,6 +96,26 @@ def _put_on_side(upload: Upload, name: str, shown: Side, picked: Side | None) ->
         upload.choose(**{key.value: tuple(names) for key, names in others.items()})
 
 
+def of_end_user(upload: Upload) -> None:
+    """Without one, a ticket is not found when its customer asks to be deleted."""
+    sessions, given = upload.reading.sessions, upload.options.end_user
+    lacking = sum(not one.user_id for one in sessions)
+    if not (upload.reading.understood.speakers and (lacking or given)):
+        return
+    if lacking:
+        where = f" in {lacking:,} of {len(sessions):,} conversations" * (len(sessions) > 1)
+        hint = " Choose the column below." * bool(upload.reading.understood.headings)
+        text.quiet(f"No end user is named{where}. Deleting a customer goes by that.{hint}")
+    if len(sessions) == 1:
+        st.text_input(
+            "End user",
+            placeholder="The customer's id or e-mail address",
+            **url_state.bound(
+                f"end_user_{upload.key}", given or "", lambda id: upload.choose(end_user=id or None)
+            ),
+        )
+
+
 def of_file(upload: Upload) -> None:
     """What holds for every conversation in the file."""
     reading, options = upload.reading, upload.options
@@ -132,7 +153,7 @@ def of_file(upload: Upload) -> None:
             st.button("Undo my corrections", on_click=upload.reset)
             if alike and st.button("Use them for the similar files too"):
                 for other in alike:
-                    other.choose(**dict(options))
+                    other.choose(**dict(options) | {"end_user": other.options.end_user})
                 st.rerun()
 
 
@@ -146,7 +167,8 @@ def _of_columns(upload: Upload) -> None:
     understood = upload.reading.understood
 
     def choose(column: Column, heading: str | None) -> None:
-        kept = {c: h for c, h in upload.options.columns.items() if h != heading}
+        held = upload.options.columns.items()
+        kept = {c: h for c, h in held if h != heading or "user" in (c, column)}
         upload.choose(columns=kept | {column: heading or ""})
 
     text.quiet("Choose the message and who wrote it. The others are optional.")

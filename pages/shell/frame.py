@@ -83,8 +83,16 @@ def show(page: StreamlitPage) -> None:
         for screen in group:
             st.page_link(screen.file, label=screen.title, icon=screen.icon)
     try:
-        cache.forget_erased()
+        _forget_erased()
         page.run()
     except InputError as error:
         text.error(error)
     url_state.write_url()
+
+
+def _forget_erased() -> None:
+    latest = cache.forget_erased()
+    if st.session_state.setdefault("erasure", latest) != latest:
+        st.session_state["erasure"] = latest
+        for key in ("tuning", "searched", "fixes_for"):  # they quote sessions
+            st.session_state.pop(key, None)

@@ -7,6 +7,7 @@ import streamlit as st
 from ctxreplay.model import InputError, Session
 from ctxreplay.policies.files import preset
 from ctxreplay.samples import FIRST_SAMPLE
+from ctxreplay.store import Store
 from ctxreplay.text.phrases import counted
 from pages.shell import what_if
 from pages.shell.selection import NOTES_SHOWN, Selection
@@ -15,6 +16,10 @@ from pages.widgets import live, text
 
 _MAX_CHOICES = 60
 """The picker lists the latest imports; the Sessions screen finds the rest."""
+_GONE = (
+    "This conversation is not stored here. It may have been deleted. Choose another in the "
+    "sidebar, or find it under Library, on Sessions."
+)
 
 
 def selection() -> Selection:
@@ -27,7 +32,9 @@ def selection() -> Selection:
             session = cache.session(url_state.current().session)
         except InputError:
             _picker(None)
-            raise
+            if Store().digest(url_state.current().session):
+                raise
+            raise InputError(_GONE) from None
         audit.log_view(session.id)
         _picker(session)
         policy = what_if.controls(cache.run(session, preset("as-recorded")))

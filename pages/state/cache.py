@@ -7,6 +7,7 @@ from typing import Any
 
 import streamlit as st
 
+from ctxreplay import privacy
 from ctxreplay.analysis.forgetting import trace as tracing
 from ctxreplay.analysis.forgetting.fixes import Fix, smallest_fixes
 from ctxreplay.analysis.forgetting.picked import trace_message
@@ -18,7 +19,6 @@ from ctxreplay.engine.policy import Policy
 from ctxreplay.model import ProbeAnswer, Review, Session
 from ctxreplay.policies.files import preset, presets, saved_policies
 from ctxreplay.policies.functions import SERVED
-from ctxreplay.privacy import mask_fact
 from ctxreplay.run import Run
 from ctxreplay.samples import samples
 from ctxreplay.scanning import scan
@@ -54,8 +54,8 @@ _BY_IDENTITY: dict[Any, Any] = {
 }
 
 
-def forget_erased() -> None:
-    """Empties the caches if any process has erased something since the last look."""
+def forget_erased() -> str:
+    """Empties the caches if any process has erased something. Returns the last erasure."""
     held = Store()
     path, stamp = str(held.database.path), held.database.stamp
     seen_stamp, seen = _erasures.get(path, (None, None))
@@ -65,6 +65,7 @@ def forget_erased() -> None:
             st.cache_resource.clear()  # each session's own cache goes with it
             for sample in samples().values():  # which may have drawn on stored sessions
                 sample.cache.clear()
+    return _erasures[path][1]
 
 
 def stored(search: str = "") -> list[Listing]:
@@ -93,7 +94,7 @@ def run(session: Session, policy: Policy) -> Run:
 @st.cache_resource(max_entries=16, show_spinner=False, hash_funcs=_BY_IDENTITY)
 def fact(session: Session, words: str) -> Fact:
     """A fact remembers where it has been looked for."""
-    return Fact.typed(mask_fact(Store(), words, session))
+    return Fact.typed(privacy.mask_fact(Store(), words, session))
 
 
 @st.cache_resource(max_entries=16, show_spinner="Tracing…", hash_funcs=_BY_IDENTITY)
@@ -245,7 +246,7 @@ def _edition(stamp: object) -> object:
 
 @st.cache_resource(max_entries=16, show_spinner=False)
 def _stored(search: str, edition: object) -> list[Listing]:
-    return Store().listings(search)
+    return privacy.search(Store(), search)
 
 
 @st.cache_resource(max_entries=64, show_spinner=False)

@@ -6,6 +6,8 @@ from typing import Any
 
 import streamlit as st
 
+from ctxreplay.privacy.detectors import contacts
+
 
 @dataclass(frozen=True)
 class UrlState:
@@ -61,6 +63,8 @@ class UrlState:
 
 _NAMES = [field.name for field in fields(UrlState)]
 _NUMBERS = [name for name in _NAMES if getattr(UrlState, name) == 0]
+_FOR_ANY_SESSION = ("search", "must_keep")
+"""These cannot be masked to suit one session, so personal values keep them out of the address."""
 
 
 def current() -> UrlState:
@@ -78,6 +82,10 @@ def open_session(id: str, **changes: Any) -> None:
     st.session_state["view"] = UrlState(session=id, **kept, **changes)
 
 
+def show_whole_library() -> None:
+    update(search="", tag="", model="", file="", since="", until="", within="")
+
+
 def adopt_url() -> None:
     """Follows the browser's back and forward buttons. A page link carries no parameters."""
     parameters = st.query_params.to_dict()
@@ -87,6 +95,9 @@ def adopt_url() -> None:
 
 def write_url() -> None:
     parameters = {name: str(value) for name, value in asdict(current()).items() if value}
+    for name in parameters.keys() & _FOR_ANY_SESSION:
+        if any(contacts(parameters[name])):
+            del parameters[name]
     if parameters != st.query_params.to_dict():
         st.query_params.from_dict(parameters)
     st.session_state["written_url"] = parameters

@@ -35,11 +35,12 @@ export default function ({ data, parentElement, setTriggerValue }) {
     if (document.hidden || button.isAsking) return;
     button.isAsking = true;
     const route = data.id ? `size?session=${encodeURIComponent(data.id)}` : "count";
-    const stored = await fetch(`/api/v1/sessions/${route}`)
-      .then((response) => response.ok && response.json())
-      .catch(() => false);
+    const response = await fetch(`/api/v1/sessions/${route}`).catch(() => null);
+    const stored = response?.ok && (await response.json().catch(() => false));
     button.isAsking = false;
     if (button.timer !== timer) return; // the screen has been drawn again meanwhile
+    // A deleted session must leave the screen, and the memory that the screen holds on to.
+    if (data.id && response?.status === 404) return setTriggerValue("shown", true);
     say(button, stored ? offer(data, stored) : "");
   }
   clearInterval(button.timer);

@@ -48,3 +48,16 @@ def test_import_masks_when_asked(log):
 def test_bad_input_names_the_cause(arguments, cause):
     done = ctxreplay(*arguments)
     assert (done.exit_code, cause in done.stderr) == (2, True)
+
+
+def test_deleting_a_customer_shows_what_it_found_and_says_what_is_left(log, tmp_path):
+    (other := tmp_path / "note.txt").write_text("Customer: I am dana's aunt.\nAgent: Hello.")
+    ctxreplay("import", log, other)
+    shown = ctxreplay("delete", "--user", "dana", "--dry-run").stdout
+    assert "This deletes 2 sessions" in shown
+    assert "mentions them, and has no end user" in shown
+    assert len(Store().listings()) == 3
+    assert "Still stored: chat-" in ctxreplay("delete", "--user", "dana").stdout
+    assert "Still stored: chat-" in ctxreplay("delete", "--user", "dana").stderr
+    assert ctxreplay("delete", "--user", "dana", "--related").stdout.startswith("Deleted 1 session")
+    assert Store().listings() == []

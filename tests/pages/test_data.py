@@ -8,6 +8,7 @@ from ctxreplay.store import Store
 from pages.state import cache
 from tests.support.explaining import buried
 from tests.support.memory import texts_that_hold
+from tests.support.private import kinds
 from tests.support.screens import SESSION_SCREENS, headline, screen
 from tests.support.sessions import chat, exchanges, user
 
@@ -69,3 +70,19 @@ def test_with_no_vocabulary_a_screen_opens_with_estimates_and_says_how_to_get_co
     app = screen("pages/prompt.py", session="a")
     assert any("tokens: estimated" in badge.value for badge in app.markdown)
     assert sum("TIKTOKEN_CACHE_DIR" in line.proto.body for line in app.get("html")) == 1
+
+
+def test_a_fact_typed_for_a_masked_session_reaches_the_address_as_its_placeholder():
+    said = chat(user("My card is 4111 1111 1111 1111"), *exchanges(2), id="m")
+    Store().add([privacy.Masker(Store()).session(said)])
+    app = screen("pages/forget.py", session="m")
+    for typed in ("4111111111111111", "4242 4242 4242 4242"):
+        app.text_input("fact_widget").set_value(typed).run()
+        assert kinds(app.session_state["view"].fact) == "CARD"
+    assert "4242" not in headline(app)
+
+
+def test_a_link_to_a_deleted_ticket_says_so_and_names_no_command(store):
+    with pytest.raises(AssertionError, match="may have been deleted") as said:
+        screen("pages/forget.py", session="gone")
+    assert "ctxreplay sessions" not in str(said.value)

@@ -12,12 +12,17 @@ from ctxreplay.cli.output import check_output, print_json, say
 from ctxreplay.model import InputError
 from ctxreplay.privacy import Masker
 from ctxreplay.store import Store, files
-from ctxreplay.text.phrases import counted, listed
+from ctxreplay.text.phrases import counted
 
 VIA = "command line"
 
 _session = click.argument("session", required=False)
 _user = click.option("--user", metavar="ID", help="All the sessions of this end user.")
+_related = click.option(
+    "--related",
+    is_flag=True,
+    help="Also the doubtful ones, such as sessions with no end user that mention this one.",
+)
 
 
 def with_masking(command: Callable[..., None]) -> Callable[..., None]:
@@ -25,14 +30,14 @@ def with_masking(command: Callable[..., None]) -> Callable[..., None]:
     mask = click.option(
         "--mask",
         is_flag=True,
-        help="Mask keys, e-mail and IP addresses, and phone and card numbers.",
+        help="Mask keys, e-mail and IP addresses, and phone, card and bank numbers.",
     )
     patterns = click.option(
         "--mask-pattern",
         "patterns",
         multiple=True,
         metavar="REGEX",
-        help="Also mask what this matches. Implies --mask, and can be repeated.",
+        help="Also mask these words, or what this matches. Implies --mask, and can be repeated.",
     )
     return mask(patterns(command))
 
@@ -44,12 +49,14 @@ def masker(store: Store, mask: bool, patterns: tuple[str, ...]) -> Masker | None
 @click.command()
 @_session
 @_user
+@_related
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="Default: standard output.")
 @with_masking
 @options.db
 def export(
     session: str | None,
     user: str | None,
+    related: bool,
     output: Path | None,
     mask: bool,
     patterns: tuple[str, ...],
@@ -57,7 +64,9 @@ def export(
 ) -> None:
     """Write a stored SESSION and its sub-agents in a format that imports unchanged."""
     store = Store(db, VIA)
-    case = privacy.find_case(store, session, user)
+    case = privacy.find_case(store, session, user, related)
+    if case.included or case.related:
+        say(case.preview("exports"), err=True)
     if output:
         check_output(output)
     lines = map(str.encode, privacy.export(store, case, masker(store, mask, patterns)))
@@ -75,29 +84,46 @@ def export(
 @click.command()
 @_session
 @_user
+@_related
 @click.option("--expired", is_flag=True, help="The sessions that are past the retention period.")
+@click.option("--dry-run", is_flag=True, help="Only show what was found.")
 @click.option("--yes", is_flag=True, help="Do not ask first. Only a terminal is asked.")
 @options.db
 @options.as_json
 def delete(
-    session: str | None, user: str | None, expired: bool, yes: bool, db: Path | None, as_json: bool
+    session: str | None,
+    user: str | None,
+    related: bool,
+    expired: bool,
+    dry_run: bool,
+    yes: bool,
+    db: Path | None,
+    as_json: bool,
 ) -> None:
-    """Erase a stored SESSION and its sub-agents, with all that was made from them."""
+    """Erase a stored SESSION with its versions and sub-agents, and all made from them."""
     store = Store(db, VIA)
     if not expired:
-        case = privacy.find_case(store, session, user)
+        case = privacy.find_case(store, session, user, related)
     elif session or user:
         raise InputError("--expired takes no session and no end user.")
     elif days := privacy.retention_days(store):
         case = privacy.overdue(store, days)
     else:
         raise InputError("The store has no retention period; set one on the Data screen.")
-    told = counted(len(case.ids), "session") + (f": {listed(case.ids)}" if case.ids else "")
-    if case.ids and not yes and sys.stdin.isatty():
-        say(f"This deletes {told}.", err=True)
+    if dry_run and as_json:
+        print_json(case.as_found())
+        return
+    is_asked = bool(case.ids) and not yes and sys.stdin.isatty()
+    if dry_run or is_asked or case.included or case.related:
+        say(case.preview("deletes"), err=not dry_run)
+    if dry_run:
+        return
+    if is_asked:
         click.confirm("It cannot be undone. Go on?", abort=True, err=True)
     privacy.delete(store, case)
     if as_json:
-        print_json({"deleted": case.ids})
+        print_json(case.as_deleted())
     else:
-        say(f"Deleted {told}.")
+        say(case.outcome)
+    if case.leaves_copy:
+        raise click.exceptions.Exit(1)

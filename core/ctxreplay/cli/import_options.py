@@ -30,6 +30,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     },
     "--dates": {"type": click.Choice(get_args(DateOrder)), "help": "How to read 03/04/2026."},
     "--encoding": {"help": "Of a file that is not Unicode. Default: a guess."},
+    "--end-user": {"metavar": "ID", "help": "The customer's id, where the log names none."},
     "--model": {"help": "The model, where the log names none."},
     "--window": {"type": int, "help": "The context window, in tokens."},
     "--system": {"help": "The system prompt, where the log holds none."},

@@ -18,6 +18,7 @@ from ctxreplay.readers import Reading, read_each
 from ctxreplay.readers.archives import files_at
 from ctxreplay.readers.options import ImportOptions
 from ctxreplay.store import Imported, Store
+from ctxreplay.store.importing import kept_beside
 from ctxreplay.text.phrases import counted, excerpt
 
 _MAX_NOTES = 200
@@ -104,6 +105,8 @@ def _report(reading: Reading, imported: list[Imported]) -> None:
     told = ", ".join(f"{counted(n, 'session')} {outcome}" for outcome, n in outcomes.items())
     only = f": {imported[0].id}" if len(imported) == 1 else ""
     say(f"{reading.name} ({reading.sessions[0].format}): {told}{only}")
+    if beside := kept_beside(reading.sessions, imported):
+        say(f"  {beside}")
     notes = list(dict.fromkeys(note for session in reading.sessions for note in session.notes))
     for note in notes[:_MAX_NOTES]:
         say(f"  {note}")
@@ -128,12 +131,12 @@ def _clear_progress() -> None:
 
 
 @click.command()
-@click.option("--search", default="", help="Only sessions that hold this text.")
+@click.option("--search", default="", help="Only sessions that hold all these words.")
 @options.db
 @options.as_json
 def sessions(search: str, db: Path | None, as_json: bool) -> None:
     """List the stored sessions."""
-    listings = Store(db).listings(search)
+    listings = privacy.search(Store(db), search)
     if as_json:
         print_json([vars(one) | {"title": one.name} for one in listings])
     elif listings:

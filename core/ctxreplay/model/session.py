@@ -1,5 +1,6 @@
 """Sessions, their turns, and the marks of what left a prompt."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -13,6 +14,10 @@ from ctxreplay.model.usage import SideCall, Usage
 
 WARNING = "Warning: "
 """Opens a note which says that much of the file was not read."""
+MADE_ID = re.compile(r"(?:chat-|[bm])[0-9a-f]{8,12}(?:-\d+)?")
+"""An id that ctxreplay made from the content, for a session or a block that had none."""
+TICKET_FORMATS = ("support-text", "support-csv", "support-json", "zendesk", "intercom", "livechat")
+"""Those of help desks, where one id is one ticket however often it is exported."""
 
 
 class Origin(StrEnum):

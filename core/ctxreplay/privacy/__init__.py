@@ -1,17 +1,16 @@
 """Personal data: masking it, and exporting or erasing a customer's sessions."""
 
+from ctxreplay.privacy.cases import Case, find_case
 from ctxreplay.privacy.export_delete import (
-    Case,
     delete,
     expire,
     export,
-    find_case,
     overdue,
     retention_days,
     set_retention,
 )
 from ctxreplay.privacy.masking import Masker
-from ctxreplay.privacy.placeholders import mask_fact
+from ctxreplay.privacy.typed import mask_fact, search
 
 __all__ = [
     "Case",
@@ -23,5 +22,6 @@ __all__ = [
     "mask_fact",
     "overdue",
     "retention_days",
+    "search",
     "set_retention",
 ]

@@ -1,48 +1,20 @@
 """Exporting and erasing a customer (an end user), a session, or what is past retention.
 
-This chooses the sessions and writes the audit log; `store.erasure` rewrites the file.
+`cases` chooses the sessions. This writes the audit log; `store.erasure` rewrites the file.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Literal
 
 from ctxreplay.model import InputError
+from ctxreplay.privacy.cases import Case
 from ctxreplay.privacy.masking import Masker
-from ctxreplay.privacy.placeholders import as_masked
 from ctxreplay.readers import native
 from ctxreplay.store import Store, erasure, otel_spans
-from ctxreplay.store.store import not_stored
+from ctxreplay.text.phrases import listed
 
 MAX_DAYS = 36_500
 _SETTING = "retention_days"
-
-
-@dataclass(frozen=True)
-class Case:
-    """The sessions that one export or deletion covers."""
-
-    scope: Literal["session", "end user", "retention"]
-    ids: tuple[str, ...]
-    """Sub-agents and forks included."""
-    user_ids: tuple[str, ...] = ()
-    """As given and as masked, to find received spans that are in no session yet."""
-
-
-def find_case(store: Store, session: str | None = None, user: str | None = None) -> Case:
-    """The sessions of one id or end user. A masked user id is found by the original too."""
-    if bool(session) == bool(user):
-        raise InputError("Name either a session or an end user.")
-    listings = store.listings()
-    if user:
-        names = (user, as_masked(store, user, (one.user_id or "" for one in listings)))
-        if ids := [one.id for one in reversed(listings) if one.user_id in names]:
-            return Case("end user", erasure.with_descendants(store.database, ids), names)
-        raise InputError(f"No stored session belongs to the end user {user!r}.")
-    if session and erasure.holds(store.database, session):
-        return Case("session", erasure.with_descendants(store.database, [session]))
-    raise not_stored(session)
 
 
 def export(store: Store, case: Case, masker: Masker | None = None) -> Iterator[str]:
@@ -60,6 +32,10 @@ def delete(store: Store, case: Case) -> None:
         otel_spans.erase_strays_of(store.database, case.user_ids)
     erasure.erase(store.database, case.ids)
     store.audit.record("delete", case.ids, f"by {case.scope}")
+    if case.user_ids and (late := [s.id for s in store.listings() if s.user_id in case.user_ids]):
+        raise InputError(
+            f"The end user is not wholly deleted: {listed(late)} arrived meanwhile. Delete again."
+        )
 
 
 def retention_days(store: Store) -> int | None:

@@ -3,13 +3,16 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+import regex
+
 from ctxreplay.model import Block, Compaction, Session, Turn, spans
+from ctxreplay.model.session import MADE_ID
 from ctxreplay.privacy.detectors import contacts, credentials
-from ctxreplay.privacy.patterns import UserPatterns
+from ctxreplay.privacy.patterns import UserPatterns, names_pattern
 from ctxreplay.privacy.placeholders import KINDS, PLACEHOLDER, Detection, keyed, placeholder
 from ctxreplay.store import Store
 from ctxreplay.text.phrases import counted, listed
@@ -19,7 +22,6 @@ _Item = TypeVar("_Item", Block, Turn, Compaction, Session)
 _ESCAPE = re.compile(r"\\[nrt]|\\u[0-9a-fA-F]{4}")
 _JSON_VALUE = re.compile(r'("(?:[^"\\]++|\\.)*+")(\s*+:)?|-?\d[\d.eE+-]*+')
 _WORD = re.compile(r"""[^\s"'`\\,;:=&?()\[\]{}<>]*[^\s"'`\\,;:=&?()\[\]{}<>.]""")
-_MADE_ID = re.compile(r"(?:chat-|[bm])[0-9a-f]{8,12}(?:-\d+)?")
 _TICKET_NUMBER = re.compile(r"[1-9]\d{6,7}")
 """As a conversation's id. A few countries' phone numbers are as short, but chats add the code."""
 _NOT_TEXT = ("kind", "role", "origin", "format", "model", "image_detail")
@@ -34,6 +36,7 @@ class Masker:
         self._secret = store.settings.secret()
         self.placeholders: dict[str, set[str]] = defaultdict(set)
         """Those given so far, by kind."""
+        self._names: regex.Pattern[str] | None = None
         self._masked: dict[str, str] = {}
         self._learnt: dict[str, str] = {}
         """The kind of each value that its context gave away."""
@@ -44,7 +47,9 @@ class Masker:
         given = self.placeholders
         return listed([counted(len(given[k]), *KINDS[k]) for k in KINDS if k in given], len(KINDS))
 
-    def session(self, session: Session) -> Session:
+    def session(self, session: Session, names: Sequence[str] = ()) -> Session:
+        """`names` are masked too, in this session alone."""
+        self._names = names_pattern(names) if names else None
         self._learnt = {}  # so that a session comes out the same alone as among others
         self._masked.clear()
         masked = self._session(session)
@@ -69,7 +74,7 @@ class Masker:
         )
         masked = replace(self._fields(session), blocks=blocks, turns=turns)
         opening = (at for turn in turns[:1] for at in spans.positions(turn.prompt + turn.reply))
-        if _MADE_ID.fullmatch(session.id) and any(
+        if MADE_ID.fullmatch(session.id) and any(
             blocks[at].text != session.blocks[at].text for at in opening
         ):
             return replace(masked, id=f"chat-{keyed(self._secret, session.id, 5)}")
@@ -87,7 +92,7 @@ class Masker:
         changes: dict[str, object] = {}
         for name in item.__dataclass_fields__:
             value = getattr(item, name)
-            if name in _NOT_TEXT or not value or (name == "id" and _MADE_ID.fullmatch(value)):
+            if name in _NOT_TEXT or not value or (name == "id" and MADE_ID.fullmatch(value)):
                 continue
             if name in ("id", "parent") and _TICKET_NUMBER.fullmatch(value):
                 continue
@@ -99,9 +104,8 @@ class Masker:
 
     def _text(self, text: str, key: str = "", depth: int = 0) -> str:
         """`key` is its name in JSON, which may say what it is."""
-        if not self._patterns and (
-            len(text) < 4 or (text.isalpha() and not key and len(text) < 20)
-        ):
+        is_short = len(text) < 4 or (text.isalpha() and not key and len(text) < 20)
+        if is_short and not (self._patterns or self._names):
             return text
         if depth < _MAX_JSON_IN_JSON and _is_json(text):
             return self._json(text, depth + 1)
@@ -151,6 +155,8 @@ class Masker:
             words = (word for word in _WORD.finditer(view) if word[0] in self._learnt)
             yield from (Detection(*word.span(), self._learnt[word[0]]) for word in words)
         yield from self._patterns.find(text)
+        if self._names:
+            yield from (Detection(*name.span(), "NAME") for name in self._names.finditer(view))
 
     def _placeholder(self, kind: str, value: str) -> str:
         self.placeholders[kind].add(name := placeholder(self._secret, kind, value))

@@ -4,7 +4,7 @@ import math
 import re
 import time
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 import regex
@@ -61,6 +61,14 @@ class UserPatterns:
             yield from (Detection(*span, "MASKED") for span in spans)
 
 
+def names_pattern(names: Sequence[str]) -> regex.Pattern[str]:
+    """Whole names in any case. Their parts only as written, since Will and May are words too."""
+    parts = {part for name in names for part in regex.findall(r"\p{Lu}[\p{L}\p{M}]{2,}", name)}
+    alone = (rf"\b{part}\b" for part in sorted(parts))
+    whole = map(_in_any_spelling, sorted(set(names) - parts, key=len, reverse=True))
+    return regex.compile("|".join((*whole, *alone)), cache_pattern=False)
+
+
 def _compiled(source: str) -> regex.Pattern[str]:
     if len(source) > _MAX_CHARS:
         raise _refusal(source, f"it has over {_MAX_CHARS:,} characters")
@@ -84,7 +92,7 @@ def _in_any_spelling(words: str) -> str:
     either = regex.sub("['’]", "['’]", "|".join(spaced))
     # A short name such as Al stands inside many words, and must not be taken there.
     edge = r"[\p{Latin}\p{Cyrillic}\p{Greek}]" if len(words) < _INSIDE_WORDS_FROM else "(?!)"
-    return rf"(?fi)(?<!{edge})(?:{either})(?!{edge})"
+    return rf"(?<!{edge})(?fi:{either})(?!{edge})"
 
 
 def _unrolled(node: object) -> float:

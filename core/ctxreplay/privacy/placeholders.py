@@ -9,7 +9,6 @@ from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
-from ctxreplay.model import Session
 from ctxreplay.store import Store
 from ctxreplay.text.phone_numbers import other_diallings
 
@@ -20,6 +19,7 @@ KINDS = {
     "CARD": ("card number", "card numbers"),
     "BANK": ("bank number", "bank numbers"),
     "IP": ("IP address", "IP addresses"),
+    "NAME": ("name", "names"),
     "MASKED": ("match of your patterns", "matches of your patterns"),
 }
 PLACEHOLDER = re.compile(rf"\[({'|'.join(KINDS)})_[0-9a-f]{{12}}\]")
@@ -57,11 +57,6 @@ def _canonical(kind: str, value: str) -> str:
         with suppress(ValueError):
             return ipaddress.ip_address(value).compressed
     return value if kind == "KEY" else value.casefold().replace("%40", "@")
-
-
-def mask_fact(store: Store, fact: str, session: Session) -> str:
-    """A typed fact as a masked session has it. For any other session it is unchanged."""
-    return as_masked(store, fact, (block.text for block in session.blocks))
 
 
 def as_masked(store: Store, words: str, texts: Iterable[str]) -> str:

@@ -21,7 +21,9 @@ from ctxreplay.text.json_values import as_object, first, unpacked
 from ctxreplay.wire.message import Part
 from ctxreplay.wire.parts import read_tools
 
-Column = Literal["text", "speaker", "role", "conversation", "time", "date", "private", "reply"]
+Column = Literal[
+    "text", "speaker", "role", "conversation", "time", "date", "private", "reply", "user"
+]
 DateOrder = Literal["day-first", "month-first"]
 _Names = Annotated[tuple[str, ...], BeforeValidator(lambda v: (v,) if isinstance(v, str) else v)]
 _Tokens = Annotated[int, Field(gt=0, le=1_000_000_000)]
@@ -57,6 +59,7 @@ class ImportKeywords(TypedDict, total=False):
     columns: Mapping[Column, str]
     dates: DateOrder | None
     encoding: str | None
+    end_user: str | None
     model: str | None
     window: int | None
     system: str | None
@@ -77,6 +80,7 @@ class ImportOptions(BaseModel):
     """The heading or number of each column; empty for none."""
     dates: DateOrder | None = None
     encoding: str | None = None
+    end_user: str | None = None
     model: str | None = None
     window: _Tokens | None = None
     system: str | None = None
@@ -125,6 +129,8 @@ class Understood:
 
     speakers: list[dict[str, Side]] = field(default_factory=list)
     """For each session of a transcript."""
+    customers: list[tuple[str, ...]] = field(default_factory=list)
+    """Likewise, the names that the file gives its customers."""
     headings: list[str] = field(default_factory=list)
     first_rows: list[list[str]] = field(default_factory=list)
     columns: dict[Column, str] = field(default_factory=dict)

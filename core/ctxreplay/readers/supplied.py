@@ -1,4 +1,4 @@
-"""Adding what the user supplies to a session: a model, a window, a system prompt or tools."""
+"""Adding what the user supplies to a session: an end user, a model, a prompt or tools."""
 
 from dataclasses import replace
 from itertools import takewhile
@@ -16,6 +16,9 @@ def amend(session: Session, options: ImportOptions) -> Session:
     """Adds what the user supplied. What the log records wins, but for the window."""
     if options.window:
         session = replace(session, window=options.window)
+    if (user := (options.end_user or "").strip()) and user != session.user_id:
+        has_own = session.user_id
+        session = _keeping_own(session, "end user") if has_own else replace(session, user_id=user)
     if options.model:
         session = _with_model(session, options.model)
     if options.system and not options.system.isspace():

@@ -18,6 +18,7 @@ from starlette.routing import Route
 
 from ctxreplay import privacy
 from ctxreplay.model import InputError, explain
+from ctxreplay.privacy.cases import look_up
 from ctxreplay.privacy.placeholders import as_masked
 from ctxreplay.server import http
 from ctxreplay.server.http import JSON, RETRY, media_type, refusal
@@ -36,6 +37,7 @@ class _Whose(BaseModel, extra="forbid", strict=True):
 
     session_id: str | None = None
     user_id: str | None = None
+    related: bool = False
 
 
 class _Export(_Whose):
@@ -51,6 +53,7 @@ def http_routes(settings: Settings) -> list[Route]:
     return [
         _route("POST", "/v1/traces", partial(receive, TRACES)),
         _route("POST", "/v1/logs", partial(receive, LOGS)),
+        _route("POST", "/api/v1/memory/find", partial(find, store)),
         _route("POST", "/api/v1/memory/export", partial(export, store)),
         _route("POST", "/api/v1/memory/delete", partial(delete, store)),
         _route("GET", "/api/v1/sessions/size", partial(size, store)),
@@ -76,6 +79,12 @@ def _route(method: str, path: str, answer: Callable[[Request], Awaitable[Respons
     return Route(path, endpoint, methods=_METHODS)
 
 
+async def find(store: Store, request: Request) -> Response:
+    asked = await _asked(request, _Whose)
+    case = await run_in_threadpool(_case, store, asked, look_up)
+    return JSONResponse(case.as_found())
+
+
 async def export(store: Store, request: Request) -> Response:
     lines = await run_in_threadpool(_export, store, await _asked(request, _Export))
     saved_as = {"content-disposition": 'attachment; filename="export.jsonl"'}
@@ -83,8 +92,8 @@ async def export(store: Store, request: Request) -> Response:
 
 
 async def delete(store: Store, request: Request) -> Response:
-    ids = await run_in_threadpool(_delete, store, await _asked(request, _Whose))
-    return JSONResponse({"deleted": ids})
+    case = await run_in_threadpool(_delete, store, await _asked(request, _Whose))
+    return JSONResponse(case.as_deleted(), 409 if case.leaves_copy else 200)
 
 
 def _export(store: Store, asked: _Export) -> Iterator[str]:
@@ -94,13 +103,13 @@ def _export(store: Store, asked: _Export) -> Iterator[str]:
         return privacy.export(store, case, masker)
 
 
-def _delete(store: Store, asked: _Whose) -> tuple[str, ...]:
+def _delete(store: Store, asked: _Whose) -> privacy.Case:
     if user := asked.user_id:
         otel_spans.erase_strays_of(
             store.database, [user, as_masked(store, user, otel_spans.stray_users(store.database))]
         )
     privacy.delete(store, case := _case(store, asked))
-    return case.ids
+    return case
 
 
 async def _asked(request: Request, shape: type[_Asked]) -> _Asked:
@@ -115,10 +124,12 @@ async def _asked(request: Request, shape: type[_Asked]) -> _Asked:
     return asked
 
 
-def _case(store: Store, asked: _Whose) -> privacy.Case:
+def _case(
+    store: Store, asked: _Whose, find: Callable[..., privacy.Case] = privacy.find_case
+) -> privacy.Case:
     store.listings()  # a store that cannot be read must not pass for one that holds nothing
     with _refused_as(404):
-        return privacy.find_case(store, asked.session_id, asked.user_id)
+        return find(store, asked.session_id, asked.user_id, asked.related)
 
 
 @contextmanager

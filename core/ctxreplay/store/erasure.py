@@ -4,6 +4,7 @@ DELETE, CHECKPOINT and VACUUM all leave the text in a DuckDB file, so what stays
 new one.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
@@ -13,6 +14,9 @@ from ctxreplay.store.database import DRAFT, Connection, Database
 
 _STAYS = "NOT IN (SELECT id FROM doomed)"
 _IS_USED = f"hash IN (SELECT text FROM {DRAFT}.blocks UNION SELECT data FROM {DRAFT}.blocks)"
+_TOMBSTONE = "'erased ' || left(md5({}), 6)"
+"""Too short to tell which id it was, since an id can be a phone number."""
+_TOMBSTONE_SECONDS = 7 * 24 * 3600
 
 
 def erase(database: Database, ids: Sequence[str]) -> None:
@@ -29,8 +33,23 @@ def erase(database: Database, ids: Sequence[str]) -> None:
             kept[table] = _IS_USED
         for table, condition in kept.items():
             connection.execute(f'INSERT INTO {DRAFT}."{table}" FROM "{table}" WHERE {condition}')
-        connection.execute(f"DELETE FROM {DRAFT}.settings WHERE name = 'erasure'")
-        connection.execute(f"INSERT INTO {DRAFT}.settings VALUES ('erasure', uuid())")
+        connection.execute(
+            f"""DELETE FROM {DRAFT}.settings WHERE name = 'erasure'
+                OR starts_with(name, 'erased ') AND try_cast(value AS DOUBLE) < ?""",
+            [time.time() - _TOMBSTONE_SECONDS],
+        )
+        connection.execute(
+            f"""INSERT INTO {DRAFT}.settings SELECT 'erasure', uuid()::VARCHAR
+                UNION ALL SELECT {_TOMBSTONE.format("id")}, ? FROM doomed""",
+            [str(time.time())],
+        )
+
+
+def was_erased(connection: Connection, id: str, since: float) -> bool:
+    """Whether work that began then is about a session which has been deleted meanwhile."""
+    query = f"""FROM settings WHERE name = {_TOMBSTONE.format("$1")}
+                AND try_cast(value AS DOUBLE) >= $2 AND $1 NOT IN (SELECT id FROM sessions)"""
+    return bool(connection.execute(query, [id, since]).fetchall())
 
 
 def holds(database: Database, id: str) -> bool:
@@ -59,9 +78,9 @@ def with_descendants(database: Database, ids: Sequence[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(family))
 
 
-def imported_before(database: Database, time: datetime) -> list[str]:
+def imported_before(database: Database, when: datetime) -> list[str]:
     query = "SELECT id FROM sessions WHERE imported < ? ORDER BY rowid"
-    return [id for (id,) in database.rows(query, [rows.stored_time(time)])]
+    return [id for (id,) in database.rows(query, [rows.stored_time(when)])]
 
 
 def table_names(connection: Connection, with_column: str | None = None) -> list[str]:

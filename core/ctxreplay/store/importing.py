@@ -10,9 +10,12 @@ from operator import attrgetter
 from typing import Literal
 
 from ctxreplay.model import Block, Kind, Session
+from ctxreplay.model.block import FIXED_KINDS
+from ctxreplay.model.session import MADE_ID, TICKET_FORMATS
 from ctxreplay.store import rows
 from ctxreplay.store.database import Connection
 from ctxreplay.store.listing import Listing
+from ctxreplay.text.phrases import listed
 from ctxreplay.tokens.counter import TokenCounter
 from ctxreplay.tokens.sizes import Sizes, measure
 
@@ -27,6 +30,14 @@ class Imported:
     id: str
     """The id in the store, which has a suffix if another session had the log's id."""
     outcome: Outcome
+
+
+def kept_beside(sessions: Sequence[Session], imported: Sequence[Imported]) -> str:
+    """A sentence on those that did not get their log's id; empty if all did."""
+    pairs = zip(sessions, imported, strict=True)
+    ids = [one.id for session, one in pairs if one.outcome == "added" and one.id != session.id]
+    said = f"A stored session has the same id but other messages, so both are kept: {listed(ids)}."
+    return said if ids else ""
 
 
 class ImportBatch:
@@ -53,6 +64,8 @@ class ImportBatch:
                    WHERE name IN (SELECT unnest(?))"""
         for log_id, held, id in connection.execute(query, [self.log_ids]).fetchall():
             self._namesakes[log_id][held] = id
+        self._users: dict[str, str | None] = {}
+        """Of updated tickets, which stay their customer's if the new export names none."""
         self._pending: dict[str, tuple[Session, rows.DatabaseRow]] = {}
         imported = [self._place(session, listing) for session, listing in self._listed]
         if self._pending:
@@ -69,7 +82,8 @@ class ImportBatch:
             imported = Imported(next(id for id in ids if id not in self._taken), "added")
         if imported.outcome != "unchanged":
             self._taken.add(imported.id)
-            stored = replace(session, id=imported.id)
+            user = session.user_id or self._users.get(imported.id)
+            stored = replace(session, id=imported.id, user_id=user)
             row = vars(listing) | rows.session_row(stored)
             row["started"] = rows.stored_time(listing.started)
             self._pending[imported.id] = stored, row | {"log_id": session.id, "digest": own}
@@ -82,7 +96,10 @@ class ImportBatch:
                 return Imported(id, "unchanged")
             if held and _goes_on_from(session, held):
                 return Imported(id, "replaced")
-            if held and _goes_on_from(held, session):
+            if held and _updates(session, held):
+                self._users[id] = held.user_id
+                return Imported(id, "replaced")
+            if held and (_goes_on_from(held, session) or _is_earlier_export(session, held)):
                 return Imported(id, "unchanged")
         return None
 
@@ -133,6 +150,40 @@ def _goes_on_from(later: Session, earlier: Session) -> bool:
         not one.usage or (other.usage and one.usage.prompt_tokens == other.usage.prompt_tokens)
         for one, other in zip(earlier.turns, later.turns, strict=False)
     )
+
+
+def _updates(new: Session, held: Session) -> bool:
+    """Whether it is the same ticket, with another status, other speakers or more messages."""
+    if not _may_be_one_ticket(new, held):
+        return False
+    mine, theirs = _words(new), _words(held)
+    if _is_within(theirs, mine):
+        return True
+    # Lines may since have been made private. Were they only missing at the end, it would be older.
+    is_corrected = mine != theirs[: len(mine)] or set(new.notes) - set(held.notes)
+    kinds, former = ({block.kind for block in one.blocks} for one in (new, held))
+    is_most = 2 * len(mine) > len(theirs) and former & FIXED_KINDS <= kinds
+    return bool(is_corrected) and is_most and _is_within(mine, theirs)
+
+
+def _is_earlier_export(new: Session, held: Session) -> bool:
+    mine = _words(new)
+    return _may_be_one_ticket(new, held) and mine == _words(held)[: len(mine)]
+
+
+def _may_be_one_ticket(one: Session, other: Session) -> bool:
+    users = {one.user_id, other.user_id} - {None}
+    are_tickets = one.format in TICKET_FORMATS and other.format in TICKET_FORMATS
+    return are_tickets and len(users) < 2 and not MADE_ID.fullmatch(one.id)
+
+
+def _words(session: Session) -> list[str]:
+    return [word for block in session.blocks for word in block.text.split()]
+
+
+def _is_within(some: list[str], others: list[str]) -> bool:
+    rest = iter(others)
+    return all(word in rest for word in some)
 
 
 def _has_same_calls(later: Session, earlier: Session) -> bool:

@@ -2,12 +2,14 @@
 
 import json
 import secrets
+import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ctxreplay.model import ProbeAnswer, Review
 from ctxreplay.store import rows
-from ctxreplay.store.database import Database
+from ctxreplay.store.database import Connection, Database
+from ctxreplay.store.erasure import was_erased
 
 
 @dataclass(frozen=True)
@@ -28,10 +30,22 @@ class SavedPolicies:
 
 
 @dataclass(frozen=True)
-class Marks:
-    """Facts that a user has said must stay in a session's prompts."""
+class _BesideSessions:
+    """Rows that hold a session's words, and so are not written once it has been deleted."""
 
     database: Database
+    opened: float = field(default_factory=time.time)
+
+    def _insert(
+        self, connection: Connection, table: str, new: list[rows.DatabaseRow], *key: str
+    ) -> None:
+        ids = {row["session"] for row in new}
+        gone = {id for id in ids if was_erased(connection, id, self.opened)}
+        rows.insert(connection, table, [row for row in new if row["session"] not in gone], key)
+
+
+class Marks(_BesideSessions):
+    """Facts that a user has said must stay in a session's prompts."""
 
     def of(self, session: str) -> tuple[str, ...]:
         query = "SELECT value FROM annotations WHERE session = ? AND name = 'must-keep' ORDER BY 1"
@@ -48,14 +62,11 @@ class Marks:
             query = "DELETE FROM annotations WHERE session = ? AND name = ? AND value = ?"
             for mark in marks:
                 connection.execute(query, list(mark.values()))
-            rows.insert(connection, "annotations", marks if is_marked else [])
+            self._insert(connection, "annotations", marks if is_marked else [])
 
 
-@dataclass(frozen=True)
-class Reviews:
+class Reviews(_BesideSessions):
     """What users and models have said of lapses: for each reply, the last word of each."""
-
-    database: Database
 
     def of(self, session: str) -> tuple[Review, ...]:
         return self.all(session).get(session, ())
@@ -82,14 +93,11 @@ class Reviews:
         with self.database.writing() as connection:
             query = "DELETE FROM annotations WHERE session = ? AND name IN (SELECT unnest(?))"
             connection.execute(query, [session, [row["name"] for row in new]])
-            rows.insert(connection, "annotations", new if is_kept else [])
+            self._insert(connection, "annotations", new if is_kept else [])
 
 
-@dataclass(frozen=True)
-class Probes:
+class Probes(_BesideSessions):
     """How models answered about facts that were planted in a session's prompts."""
-
-    database: Database
 
     def all(self) -> list[ProbeAnswer]:
         query = "SELECT session, value FROM annotations WHERE name = 'probe' ORDER BY ALL"
@@ -106,14 +114,11 @@ class Probes:
         ]
         if new:
             with self.database.writing() as connection:
-                rows.insert(connection, "annotations", new)
+                self._insert(connection, "annotations", new)
 
 
-@dataclass(frozen=True)
-class ModelResults:
+class ModelResults(_BesideSessions):
     """Cached model answers, by request hash. They are deleted with their session."""
-
-    database: Database
 
     def of(self, session: str) -> dict[bytes, bytes]:
         query = "SELECT key, value FROM model_results WHERE session = ?"
@@ -126,7 +131,7 @@ class ModelResults:
     def keep(self, session: str, results: Mapping[bytes, bytes]) -> None:
         new = [{"session": session, "key": key, "value": value} for key, value in results.items()]
         with self.database.writing() as connection:
-            rows.insert(connection, "model_results", new, key=["session", "key"])
+            self._insert(connection, "model_results", new, "session", "key")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from itertools import starmap
 from typing import Any
 
 from ctxreplay.model import InputError, Session
-from ctxreplay.store import files, rows
+from ctxreplay.store import files, rows, searching
 from ctxreplay.store.audit import AuditLog
 from ctxreplay.store.database import Database
 from ctxreplay.store.importing import ImportBatch, Imported, measure_with
@@ -55,17 +55,12 @@ class Store:
             if ids := [one.id for one in imported if one.outcome == outcome]:
                 self.audit.record("import", ids, outcome)
 
-    def listings(self, search: str = "") -> list[Listing]:
-        """The latest import first. `search` looks in ids, titles, tags and every message."""
+    def listings(self, search: str = "", *others: str) -> list[Listing]:
+        """The latest import first. A search looks in ids, titles, tags, names and every message."""
         columns = ", ".join(f'"{field.name}"' for field in fields(Listing))
-        matching = """WHERE contains(lower(concat_ws(' ', id, title, source, user_id, tags)), $1)
-            OR id IN (SELECT session FROM blocks
-                      WHERE text IN (SELECT hash FROM texts WHERE contains(lower(text), $1)))"""
-        needle = search.strip().lower()
+        matching, words = searching.with_words((search, *others))
         found = self.database.rows(
-            f"SELECT {columns} FROM sessions {matching if needle else ''} "
-            "ORDER BY imported DESC, rowid",
-            [needle] if needle else [],
+            f"SELECT {columns} FROM sessions WHERE {matching} ORDER BY imported DESC, rowid", words
         )
         dated: Iterator[Any] = ((*row, rows.loaded_time(started)) for *row, started in found)
         return list(starmap(Listing, dated))

@@ -9,7 +9,6 @@ from ctxreplay.charts import style
 from ctxreplay.llm.endpoint import Endpoint
 from ctxreplay.model import InputError
 from ctxreplay.run import Run, judge_lapses
-from ctxreplay.store import Store
 from ctxreplay.text.phrases import excerpt
 from ctxreplay.views.sentences import LAPSE_LIMITS
 from pages.shell import frame
@@ -28,7 +27,7 @@ _BADGES = {
 
 def card(run: Run, lapse: Lapse, is_headline: bool) -> None:
     def review(is_lapse: bool, is_kept: bool = True) -> None:
-        Store().reviews.set(run.session.id, [lapse.reviewed(is_lapse)], is_kept)
+        run.store.reviews.set(run.session.id, [lapse.reviewed(is_lapse)], is_kept)
         if not is_lapse:
             open_lapse(None)
 
@@ -81,7 +80,7 @@ def listing(run: Run, shown: Lapse | None) -> None:
     def pick(number: str) -> None:
         if (one := found[int(number)]).status == "dismissed":
             own = [review for review in run.reviews if review.reply == one.reply.id]
-            Store().reviews.set(run.session.id, own, is_kept=False)
+            run.store.reviews.set(run.session.id, own, is_kept=False)
         open_lapse(one)
 
     if len(found) > bool(shown):

@@ -38,6 +38,14 @@ _HEADINGS: dict[Column, tuple[str, ...]] = {
         "visibility",
     ),
 }
+_OWNER = "(customer|requester|visitor|client|enduser|contact)"
+_END_USER = (
+    f"{_OWNER}(external)?(id|uuid)",
+    f"enduser|{_OWNER}(e?mail(address)?|number|no)|kunden(id|nummer|nr)",
+    "user(id|uuid|email)",
+    "e?mail(address|adresse)?",
+)
+CUSTOMER_NAME = re.compile(f"{_OWNER}((full|first|last)?name)?")
 _WITHIN = re.compile(r".*(turn|round|step|exchange|message).*")
 """These number the parts of one conversation."""
 _ASKER = re.compile(f"{_CUSTOMER}id")
@@ -64,6 +72,13 @@ def by_heading(headings: Sequence[str]) -> Columns:
     if "speaker" in found or "role" in found:
         found.pop("reply", None)
     return found
+
+
+def of_end_user(headings: Sequence[str]) -> int | None:
+    """It may serve as the speaker or the conversation besides."""
+    simple = [simplified(heading) for heading in headings]
+    found = (i for one in _END_USER for i, name in enumerate(simple) if re.fullmatch(one, name))
+    return next(found, None)
 
 
 def is_enough(columns: Columns) -> bool:

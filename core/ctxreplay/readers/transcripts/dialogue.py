@@ -35,6 +35,8 @@ class Line:
     time: datetime | None = None
     is_private: bool = False
     files: Sequence[Part] = ()
+    user_id: str | None = None
+    """Its row's. On an agent's row that may be the agent's own."""
 
 
 @dataclass
@@ -51,6 +53,8 @@ class Conversation:
     passed_over: Sequence[str] = ()
     """Labels that were not taken for speakers, but might be."""
     model: str | None = None
+    names: dict[str, None] = field(default_factory=dict)
+    """The customer's, where a field beside the messages gives them."""
 
 
 def id_of(value: object) -> str | None:
@@ -124,12 +128,24 @@ def sessions(log: LogFile, conversations: list[Conversation]) -> Iterator[Sessio
         _say(builder, lines)
         if builder.blocks:
             log.understood.speakers.append(sides | dict.fromkeys(one.passed_over, Side.NOT_SPEAKER))
-            yield builder.build(
-                one.id, one.model, title=one.title, user_id=one.user_id, tags=one.tags
-            )
+            log.understood.customers.append(_customer_names(one, sides))
+            user = one.user_id or _end_user(one.lines)
+            yield builder.build(one.id, one.model, title=one.title, user_id=user, tags=one.tags)
         else:
             blank.append(one.place)
     log.skipped(blank, "the conversation has no public message")
+
+
+def _end_user(lines: list[Line]) -> str | None:
+    customers_first = sorted(lines, key=lambda line: line.side is not Side.CUSTOMER)
+    return next((line.user_id for line in customers_first if line.user_id), None)
+
+
+def _customer_names(one: Conversation, sides: dict[str, Side]) -> tuple[str, ...]:
+    labels = (name for name, side in sides.items() if side is Side.CUSTOMER)
+    bare = (re.sub(r"\s*[(\[<].*", "", name) for name in (*one.names, *labels))
+    names = (name for name in bare if re.fullmatch(r"[^\d@]{2,60}", name))
+    return tuple(dict.fromkeys(name for name in names if not speakers.is_only_side(name)))
 
 
 def _sided(

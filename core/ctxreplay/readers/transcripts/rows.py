@@ -25,7 +25,6 @@ _OUTCOME = re.compile(
 )
 _CONTACTS = ("contact", "lead")
 _TAGS = re.compile(r"(ticket|conversation)?tags?")
-_USER = re.compile(r"(customer|requester|visitor|client)id")
 _PERSON = re.compile(r"(.+?)(name|email|id)?")
 _GUESSES: dict[Column, str] = {"text": "messages", "speaker": "speakers"}
 _GUESSES["conversation"] = "conversations' ids"
@@ -50,12 +49,12 @@ class Table:
 
 def facts(one: Conversation, fields: dict[str, str]) -> None:
     """Takes the title, end user, model, tags and outcome from the fields beside a conversation."""
+    if (at := columns.of_end_user(list(fields))) is not None:
+        one.user_id = dialogue.id_of(list(fields.values())[at]) or one.user_id
     for heading, value in fields.items():
         name = columns.simplified(heading)
         if value and name in ("title", "subject", "shortsummary"):
             one.title = value
-        elif value and _USER.fullmatch(name):
-            one.user_id = value
         elif value and name in ("model", "modelname"):
             one.model = value
         elif _TAGS.fullmatch(name):
@@ -78,6 +77,7 @@ def conversations(log: LogFile, table: Table) -> list[Conversation]:
         i for i, name in enumerate(table.headings) if _KIND.fullmatch(columns.simplified(name))
     ]
     sides, bands = _sides_of_roles(table, at), _bands(table, at)
+    user_at, names_at = _end_user_column(log, table), _name_columns(table, at)
     id, nameless, wordless = "", [], []
     for n, (place, row) in enumerate(zip(table.places, table.rows, strict=True)):
         if n in bands:
@@ -94,8 +94,11 @@ def conversations(log: LogFile, table: Table) -> list[Conversation]:
         if key not in found:
             one = table.owners[n] if table.owners else Conversation([], place, id or None)
             facts(one, {} if table.owners else dict(zip(table.headings, row, strict=True)))
+            one.user_id = one.user_id if table.owners else None  # any of its rows may say
             found[key] = one, []
+        found[key][0].names.update(dict.fromkeys(row[i] for i in names_at))
         for line in lines:
+            line.user_id = None if user_at is None else dialogue.id_of(row[user_at])
             named = (side for i, side in parties.items() if folded(row[i]) == folded(line.speaker))
             line.side = sides.get(own.get("role", "")) or line.side or next(named, None)
             line.is_private |= own.get("private") in private
@@ -111,6 +114,19 @@ def conversations(log: LogFile, table: Table) -> list[Conversation]:
         if "reply" not in at:  # else a question and its reply share their time
             dialogue.put_in_order(one)
     return [one for one, _ in found.values()]
+
+
+def _end_user_column(log: LogFile, table: Table) -> int | None:
+    chosen, headings = log.options.columns.get("user"), table.headings
+    at = columns.of_end_user(headings) if chosen is None else columns.position(chosen, headings)
+    if at is not None and log.understood.headings is headings:
+        log.understood.columns["user"] = headings[at]
+    return at
+
+
+def _name_columns(table: Table, at: columns.Columns) -> list[int]:
+    unused = ((i, heading) for i, heading in enumerate(table.headings) if i not in at.values())
+    return [i for i, name in unused if columns.CUSTOMER_NAME.fullmatch(columns.simplified(name))]
 
 
 def _sides_of_roles(table: Table, at: columns.Columns) -> dict[str, Side]:
@@ -142,7 +158,7 @@ def _columns(log: LogFile, table: Table) -> columns.Columns:
     understood.headings, understood.first_rows = headings, table.rows[:5]
     # Where the file's structure tells the conversations, no column need do so.
     unwanted: dict[Column, str] = {"conversation": ""} if table.owners else {}
-    chosen = unwanted | log.options.columns
+    chosen = unwanted | {c: name for c, name in log.options.columns.items() if c != "user"}
     at = columns.by_content(headings, table.rows, chosen)
     understood.columns = {column: headings[i] for column, i in at.items()}
     named = {*columns.by_heading(headings), *chosen}
@@ -256,9 +272,11 @@ def _transcripts_in_cells(log: LogFile, table: Table, at: columns.Columns) -> li
         (f"{p} ".lstrip(), row[i].split("\n"))
         for p, row in zip(table.places, table.rows, strict=True)
     ]
-    found = []
+    found, user_at, names_at = [], _end_user_column(log, table), _name_columns(table, at)
     for held, row in zip(text.conversations(log, texts), table.rows, strict=True):
         for one in held:
             facts(one, dict(zip(table.headings, row, strict=True)))
+            one.user_id = None if user_at is None else dialogue.id_of(row[user_at])
+            one.names.update(dict.fromkeys(row[n] for n in names_at if n != i))
             found.append(replace(one, id=row[ids] or None) if ids != i else one)
     return found
