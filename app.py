@@ -9,6 +9,7 @@ from threading import Thread
 
 import anyio
 import streamlit as st
+from starlette.formparsers import MultiPartParser
 
 from ctxreplay import server
 from ctxreplay.charts.timeline import timeline
@@ -64,6 +65,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
 
 
 gc.set_threshold(100_000)  # a replay makes many small objects, and hardly any cycles
+MultiPartParser.spool_max_size = 0  # or a large upload would lie on the disk, in the clear
 settings = server.Settings.from_environment()
 # Given a callable, a direct link to a page still goes through `main`; given a path, it would not.
 app = st.App(

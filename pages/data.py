@@ -13,7 +13,7 @@ from ctxreplay.text.phrases import counted, excerpt, listed
 from ctxreplay.text.safe_csv import safe_csv
 from pages.panels import masking
 from pages.state import audit, cache, url_state
-from pages.widgets import rows, text
+from pages.widgets import download, rows, text
 
 _MAX_CHOICES = 1000
 _MAX_ENTRIES = 1000
@@ -24,6 +24,9 @@ _DONE = {
     "export": "Exported",
     "delete": "Deleted",
     "retention": "Retention set",
+    "policy": "Policy",
+    "sign-in": "Sign-in",
+    "encrypt": "Encrypted",
 }
 
 store = audit.store()
@@ -111,13 +114,11 @@ def hand_over(case: Case) -> None:
     patterns = masking.choose("Mask the export", is_on=False)
     masker = None if patterns is None else Masker(store, patterns)
     with st.container(horizontal=True):
-        st.download_button(
+        download.export(
             f"Export {count}" + (", masked" if masker else ""),
             lambda: "".join(privacy.export(store, case, masker)),
             "ctxreplay-export.jsonl",
             "application/jsonl",
-            on_click="ignore",  # a new run could withdraw the file before it is fetched
-            icon=":material/download:",
             type="primary",
         )
         if st.button("Delete…", icon=":material/delete:", key="delete"):
@@ -152,7 +153,7 @@ def retention(days: int | None) -> None:
 def as_row(entry: AuditEntry) -> rows.Row:
     return rows.Row(
         label=_DONE.get(entry.action, entry.action),
-        text=" · ".join(filter(None, (entry.session, entry.detail, entry.via))),
+        text=" · ".join(filter(None, (entry.session, entry.detail, entry.via, entry.who))),
         figure=f"{entry.time[:19].replace('T', ' ')} UTC",
     )
 
@@ -164,6 +165,9 @@ whose = f" of {counted(users, 'known end user')}" if users else ""
 text.headline(
     f"The store holds {counted(len(stored), 'session')}{whose}, and keeps sessions {kept}."
 )
+if not store.actor.is_admin:
+    st.info("Only an administrator may export, delete, change retention or read the audit log.")
+    st.stop()
 if deleted := st.session_state.pop("deleted", None):
     outcome, leaves_some = deleted
     (st.warning if leaves_some else st.success)(text.plain(outcome))
@@ -183,11 +187,10 @@ retention(days)
 text.heading("Audit log")
 if entries := store.audit.entries(_MAX_ENTRIES):
     rows.show(entries, as_row, "audit", per_page=10)
-    st.download_button(
+    download.export(
         "Download all of it",
         lambda: safe_csv([AuditEntry._fields, *store.audit.entries()]),
         "ctxreplay-audit.csv",
         "text/csv",
-        on_click="ignore",
     )
-text.quiet("It lists imports, views, exports and deletions, and holds no text of any conversation.")
+text.quiet("It says who imported, viewed, exported and deleted what. It holds no messages.")

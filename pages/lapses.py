@@ -10,7 +10,7 @@ from pages.panels import filters
 from pages.panels.forgetting import curve, lapse
 from pages.shell import frame
 from pages.state import audit, cache, url_state
-from pages.widgets import rows, text
+from pages.widgets import download, rows, text
 
 with st.sidebar:
     ids = [one.id for one in filters.chosen()]
@@ -68,15 +68,7 @@ if everything.worst:
     with left:
         with st.container(horizontal=True, key="beside_heading"):
             text.heading(f"The worst first: {group}" if group else "The worst first")
-            st.download_button(
-                "Download as CSV",
-                exported,
-                "lapses.csv",
-                "text/csv",
-                on_click="ignore",
-                icon=":material/download:",
-                type="tertiary",
-            )
+            download.export("Download as CSV", exported, "lapses.csv", "text/csv", type="tertiary")
         rows.show(summary.worst, conversation_row, "worst", read, per_page=20, look="wrapped")
     with right:
         text.heading("Conversations with lapses")

@@ -5,30 +5,29 @@ import streamlit as st
 from ctxreplay.analysis.identification import identified
 from ctxreplay.charts.timeline import timeline
 from ctxreplay.model import InputError
-from ctxreplay.policies.files import as_toml, parse_policy, presets, save_policy
-from ctxreplay.store import Store
+from ctxreplay.policies.files import parse_policy, presets, save_policy
 from ctxreplay.views.evictions import evictions_headline
 from ctxreplay.views.sentences import cost_sentence
 from pages.panels import policy_editor
 from pages.shell import sidebar, what_if
-from pages.state import cache
-from pages.widgets import chart, paste, text
+from pages.state import audit, cache
+from pages.widgets import chart, download, paste, text
 
 now = sidebar.selection()
-policy = now.run.policy
+policy, store = now.run.policy, audit.store()
 tools = sorted({block.tool for block in now.session.blocks if block.tool})
 
 
 def save() -> None:
     try:
-        what_if.simulate(save_policy(Store(), policy, st.session_state["name"]).name)
+        what_if.simulate(save_policy(store, policy, st.session_state["name"]).name)
         st.toast("Saved. It is now in the list of policies.")
     except InputError as error:
         st.toast(text.plain(str(error)), icon=":material/error:")
 
 
 def forget() -> None:
-    Store().policies.save(policy.name, None)
+    store.policies.save(policy.name, None)
     what_if.adopt(policy)
 
 
@@ -81,14 +80,15 @@ with right:
         ):
             name = "" if policy.name in presets() else policy.name
             st.text_input("Save it under a name", name, key="name", placeholder="support-bot")
-            st.form_submit_button("Save", type="primary", on_click=save)
-        with st.container(horizontal=True):
-            st.download_button(
-                "Download as TOML",
-                as_toml(policy),
-                f"{policy.name}.toml",
-                icon=":material/download:",
+            st.form_submit_button(
+                "Save",
+                type="primary",
+                on_click=save,
+                disabled=not store.actor.is_admin,
+                help=None if store.actor.is_admin else "Only an administrator may save a policy.",
             )
-            if policy.name in cache.saved():
+        with st.container(horizontal=True):
+            download.policy("Download as TOML", policy)
+            if policy.name in cache.saved() and store.actor.is_admin:
                 st.button("Remove from the saved policies", on_click=forget)
     st.file_uploader("Open a policy file", key="policy_file", on_change=load, max_upload_size=1)

@@ -8,12 +8,14 @@ from ctxreplay.analysis.identification import identified
 from ctxreplay.charts.timeline import timeline
 from ctxreplay.engine.policy import Policy
 from ctxreplay.model import spans
+from ctxreplay.samples import samples
 from ctxreplay.text.phrases import counted
 from ctxreplay.views.prompt import changes, prompt_headline
 from pages.panels import blocks, compaction, findings, memory
 from pages.panels.forgetting import lapse
 from pages.shell import frame, sidebar, turns, what_if
-from pages.widgets import chart, text
+from pages.state import audit
+from pages.widgets import chart, download, text
 
 now = sidebar.selection()
 prompt, turn = now.run.prompt(now.turn), now.session.turn(now.turn)
@@ -57,19 +59,25 @@ if now.run.policy.follows_log and not turn.is_bare:
                 args=(rule.policy,),
             )
 
+store = audit.store()
+
+
+def as_request() -> str:
+    if now.session.id not in samples():
+        store.audit.record("export", [now.session.id], "request")
+    request = prompt.as_request(turn.model, now.session.format)
+    return json.dumps(request, indent=2, ensure_ascii=False)
+
+
 left, right = st.columns([3, 2], gap="medium")
 with left:
     with st.container(horizontal=True, key="beside_heading"):
         text.heading(f"The prompt: {counted(len(prompt.pieces), 'block')}")
-        st.download_button(
+        download.export(
             "Download as a request",
-            lambda: json.dumps(
-                prompt.as_request(turn.model, now.session.format), indent=2, ensure_ascii=False
-            ),
+            as_request,
             f"turn-{now.turn}.json",
             "application/json",
-            on_click="ignore",
-            icon=":material/download:",
             type="tertiary",
         )
     blocks.show_pieces(now, prompt.pieces, "prompt")

@@ -8,6 +8,7 @@ from ctxreplay.samples import samples
 from pages.shell import what_if
 from pages.shell.selection import Selection
 from pages.state import audit
+from pages.widgets import download
 
 
 def button(selection: Selection, fact: Fact | None = None) -> None:
@@ -26,11 +27,6 @@ def button(selection: Selection, fact: Fact | None = None) -> None:
         masker = Masker(store) if is_masked else None
         return report_on(selection.run, selection.turn, fact, masker, is_example)
 
-    place.download_button(
-        "Download the report",
-        written,
-        f"report-{selection.session.id}.html" if not is_masked else "report.html",
-        "text/html",
-        icon=":material/download:",
-        on_click="ignore",
-    )
+    name = "report.html" if is_masked else f"report-{selection.session.id}.html"
+    with place:
+        download.export("Download the report", written, name, "text/html")

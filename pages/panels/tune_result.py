@@ -6,7 +6,6 @@ import streamlit as st
 
 from ctxreplay.analysis.needs.need import gravest_first
 from ctxreplay.charts import tuning as charts
-from ctxreplay.policies.files import as_toml
 from ctxreplay.text.phrases import counted, percent
 from ctxreplay.tuning.export import exported
 from ctxreplay.tuning.result import Candidate, HurtSession, Tuning
@@ -16,7 +15,7 @@ from pages.panels import worst_turn as worst_turn_panel
 from pages.panels.asking import verify
 from pages.shell import frame, what_if
 from pages.state import cache, url_state
-from pages.widgets import chart, paste, rows, text
+from pages.widgets import chart, download, paste, rows, text
 
 
 def group(tuning: Tuning) -> Tuning:
@@ -124,21 +123,15 @@ def _chosen(tuning: Tuning, chosen: Candidate) -> None:
     text.quiet(_figures(tuning, chosen))
     text.quiet(f"{chosen.needs_sentence} {chosen.lapses_sentence} {tuning.doubts(chosen)}")
     with st.container(horizontal=True):
-        name = f"{chosen.policy.name}.toml"
-        st.download_button(
-            "Download the policy",
-            "" if chosen.policy.runs_code else as_toml(chosen.policy),
-            name,
-            type="primary",
-            icon=":material/download:",
-            on_click="ignore",
-            disabled=chosen.policy.runs_code,
+        download.policy("Download the policy", chosen.policy, type="primary")
+        download.export(
+            "All results as CSV", lambda: exported(tuning, "csv"), "results.csv", "text/csv"
         )
-        st.download_button(
-            "All results as CSV", lambda: exported(tuning, "csv"), "results.csv", on_click="ignore"
-        )
-        st.download_button(
-            "As Parquet", lambda: exported(tuning, "parquet"), "results.parquet", on_click="ignore"
+        download.export(
+            "As Parquet",
+            lambda: exported(tuning, "parquet"),
+            "results.parquet",
+            "application/vnd.apache.parquet",
         )
     hurt = tuning.hurt(chosen)
     hint = "The sessions that it hurts most; click one to see why."

@@ -1,5 +1,6 @@
 """The list of screens, and the navigation and styles around each."""
 
+from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,7 +8,9 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from ctxreplay.model import InputError
-from pages.state import cache, url_state
+from ctxreplay.server.identity import AT_THE_MACHINE
+from ctxreplay.server.tokens import HOLDER
+from pages.state import audit, cache, url_state
 from pages.widgets import text
 
 
@@ -61,6 +64,7 @@ _CSS = """<style>
 .st-key-beside_heading button { min-height: 0; }
 .headline { font-size: 1.3rem; font-weight: 600; line-height: 1.35; margin: 0; }
 .quiet { font-size: 0.875rem; opacity: 0.7; margin: 0; }
+.account { text-align: right; padding-top: 0.3rem; }
 .headline, .quiet { overflow-wrap: anywhere; }
 </style>"""
 
@@ -82,6 +86,7 @@ def show(page: StreamlitPage) -> None:
     with st.container(horizontal=True, key="screens", gap="xsmall"):
         for screen in group:
             st.page_link(screen.file, label=screen.title, icon=screen.icon)
+        _account()
     try:
         _forget_erased()
         page.run()
@@ -96,3 +101,10 @@ def _forget_erased() -> None:
         st.session_state["erasure"] = latest
         for key in ("tuning", "searched", "fixes_for"):  # they quote sessions
             st.session_state.pop(key, None)
+
+
+def _account() -> None:
+    actor = audit.store().actor
+    if actor not in (AT_THE_MACHINE, HOLDER):
+        who = escape(f"{actor.name} ({'administrator' if actor.is_admin else 'viewer'})")
+        st.html(f'<p class="quiet account">{who} · <a href="/sign-out">Sign out</a></p>')

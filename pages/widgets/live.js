@@ -39,6 +39,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
     const stored = response?.ok && (await response.json().catch(() => false));
     button.isAsking = false;
     if (button.timer !== timer) return; // the screen has been drawn again meanwhile
+    if (response?.status === 401) return location.reload(); // which leads to signing in again
     // A deleted session must leave the screen, and the memory that the screen holds on to.
     if (data.id && response?.status === 404) return setTriggerValue("shown", true);
     say(button, stored ? offer(data, stored) : "");

@@ -139,7 +139,7 @@ def test_the_audit_log_tells_what_was_done_and_holds_no_text(store):
     exported(store, user="secret")
     assert store.database.stamp == stamp
     delete(store, find_case(store, "s"))
-    assert [entry[1:] for entry in reversed(store.audit.entries())] == [
+    assert [entry[1:5] for entry in reversed(store.audit.entries())] == [
         ("import", "s", "test", "added"),
         ("import", "(withheld)", "test", "added"),
         ("view", "s", "test", ""),

@@ -1,7 +1,7 @@
 """Kills writers of a store at random points, and checks what each leaves.
 
-It is a program, `python -m tests.store.crashing FOLDER KILLS`, because it forks: that is fast, but
-safe only in a process that has no other threads.
+It is a program, `python -m tests.store.crashing FOLDER KILLS [encrypting]`, because it forks: that
+is fast, but safe only in a process that has no other threads.
 """
 
 import json
@@ -11,12 +11,13 @@ import signal
 import sys
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from random import Random
 
 from ctxreplay import InputError, privacy
-from ctxreplay.store import Store, database, rows
-from tests.support.private import files_with, findable
+from ctxreplay.store import Store, database, encryption, rows
+from tests.support.private import files_with, findable, insecure_cipher
 from tests.support.sessions import chat, reply, user
 
 SESSIONS = {
@@ -104,17 +105,39 @@ def check(work, store, is_acknowledged):
     return is_done
 
 
-def main(folder, kills):
-    Store(folder / "first" / "store.duckdb").add([SESSIONS["a"], SESSIONS["b"]])
+def encrypting(store):
+    store.database.encrypt()
+
+
+def check_encrypting(_, store, is_acknowledged):
+    """Exactly one of the two keys, or of no key and one, opens all of it."""
+    path, opened = store.database.path, []
+    for name in (encryption.OLD_KEY, encryption.KEY):
+        with suppress(InputError), database.Database(path, name).reading() as connection:
+            opened.append((name, rows.load_sessions(connection, ["a", "b"])))
+    ((name, sessions),) = opened
+    assert sessions == [SESSIONS["a"], SESSIONS["b"]]
+    assert name == encryption.KEY or not is_acknowledged
+    is_plain = name == encryption.OLD_KEY and name not in os.environ
+    assert files_with(findable("a"), path) == [path.name] * is_plain
+    return name == encryption.KEY
+
+
+def main(folder, kills, works, check):
+    """The environment's old key, if there is one, is that of the store to start from."""
+    encryption.load_cipher = insecure_cipher
+    first = Store(folder / "first" / "store.duckdb")
+    first.database = database.Database(first.database.path, encryption.OLD_KEY)
+    first.add([SESSIONS["a"], SESSIONS["b"]])
 
     def fresh():
         shutil.rmtree(folder / "copy", ignore_errors=True)
         return Store(shutil.copytree(folder / "first", folder / "copy") / "store.duckdb")
 
-    spans = {work: run(work, fresh(), None)[1] for work in OUTCOMES}
+    spans = {work: run(work, fresh(), None)[1] for work in works}
     rng, seen = Random(0), Counter()
     while seen["killed"] < kills:
-        work, store = list(OUTCOMES)[seen["killed"] % 3], fresh()
+        work, store = works[seen["killed"] % len(works)], fresh()
         is_acknowledged, _ = run(work, store, seconds := rng.uniform(0.2, 1.1) * spans[work])
         spans[work] = seconds if is_acknowledged else spans[work] * 1.01
         seen["killed"] += not is_acknowledged
@@ -123,4 +146,5 @@ def main(folder, kills):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]))
+    trial = ([encrypting], check_encrypting) if sys.argv[3:] else (list(OUTCOMES), check)
+    main(Path(sys.argv[1]), int(sys.argv[2]), *trial)

@@ -5,6 +5,8 @@ import re
 import string
 from types import SimpleNamespace
 
+import duckdb
+
 KEYED = SimpleNamespace(settings=SimpleNamespace(secret=lambda: b"a store's secret"))
 """All that masking asks of a store, without a file to open."""
 
@@ -24,3 +26,11 @@ def files_with(text, store_path):
     pieces = [text[at:][:40].encode() for at in (0, len(text) // 2, -40)]
     files = {path: path.read_bytes() for path in store_path.parent.rglob("*") if path.is_file()}
     return sorted(path.name for path, held in files.items() if any(p in held for p in pieces))
+
+
+def insecure_cipher(connection):
+    """In place of `encryption.load_cipher`, where httpfs is not installed. For test data only."""
+    try:
+        connection.execute("LOAD httpfs")
+    except duckdb.Error:
+        connection.execute("SET force_mbedtls_unsafe = 'true'")

@@ -1,4 +1,4 @@
-"""The `export` and `delete` commands, and the masking options."""
+"""The `export`, `delete` and `encrypt` commands, and the masking options."""
 
 import sys
 from collections.abc import Callable
@@ -127,3 +127,18 @@ def delete(
         say(case.outcome)
     if case.leaves_copy:
         raise click.exceptions.Exit(1)
+
+
+@click.command()
+@options.db
+def encrypt(db: Path | None) -> None:
+    """Encrypt the store with the key in CTXREPLAY_KEY or CTXREPLAY_KEY_FILE.
+
+    To change the key, also give the present one in CTXREPLAY_OLD_KEY or CTXREPLAY_OLD_KEY_FILE.
+    """
+    store = Store(db, VIA)
+    if not store.database.encrypt():
+        say(f"{store.database.path} already has this key. Nothing was changed.")
+        return
+    store.audit.record("encrypt", ())
+    say(f"Encrypted {store.database.path}. Keep the key safe: nothing else opens it.")

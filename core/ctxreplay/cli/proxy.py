@@ -66,9 +66,10 @@ def proxy(
     if not policy and (shadow or cache_markers or budget or room):
         raise click.UsageError("--shadow, --budget, --room and --cache-markers need --policy.")
     url, host, store = upstream_url(upstream), host.strip("[]"), Store(db, "proxy")
-    given = Settings.from_environment()
+    given = replace(Settings.from_environment(), team=None, trace_token="")  # nobody signs in here
     settings = replace(given, masks=given.masks or mask, patterns=(*given.patterns, *patterns))
     settings.check(host)
+    store.database.check_cipher()
     UserPatterns(settings.patterns)  # a bad one is better refused now
     chosen = resized(find_policy(store, policy), budget, room) if policy else None
     report = lru_cache(1000)(partial(say, err=True))  # so that a lasting fault is said once

@@ -64,6 +64,7 @@ def serve(
     SERVED.update((one.name, one) for one in map(load_function, trimmers))
     store = Store(db, data.VIA)
     store.listings()  # a store that cannot be used is better refused here than on a page
+    store.database.check_cipher()
     masker = partial(settings.masker, store)
     masker()  # and so is a bad pattern
     results, failures = import_paths(paths, store, import_options.given(), masker=masker)

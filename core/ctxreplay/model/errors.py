@@ -10,6 +10,10 @@ class InputError(ValueError):
     """A file, policy or argument cannot be used. The message names the cause."""
 
 
+class NotAllowed(InputError):
+    """Whoever is signed in may not do this."""
+
+
 class NotALog(InputError):
     """A file is of another kind, as opposed to a log with a fault."""
 

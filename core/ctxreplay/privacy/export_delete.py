@@ -19,6 +19,7 @@ _SETTING = "retention_days"
 
 def export(store: Store, case: Case, masker: Masker | None = None) -> Iterator[str]:
     """Lines in ctxreplay's own format. Whatever can fail does so before the first line."""
+    store.actor.must_be_admin("export")
     sessions = [store.load(id) for id in case.ids]
     if masker:
         sessions = [masker.session(session) for session in sessions]
@@ -28,6 +29,7 @@ def export(store: Store, case: Case, masker: Masker | None = None) -> Iterator[s
 
 def delete(store: Store, case: Case) -> None:
     """Erases the sessions. Once it returns, nothing of them is in the store's files."""
+    store.actor.must_be_admin("delete")
     if case.user_ids:
         otel_spans.erase_strays_of(store.database, case.user_ids)
     erasure.erase(store.database, case.ids)
@@ -45,6 +47,7 @@ def retention_days(store: Store) -> int | None:
 
 def set_retention(store: Store, days: int | None) -> None:
     """None keeps sessions for good. Nothing is deleted until `expire`."""
+    store.actor.must_be_admin("change the retention period")
     if days is not None and not 1 <= days <= MAX_DAYS:
         raise InputError(f"The retention period must be 1 to {MAX_DAYS:,} days.")
     store.settings.set(_SETTING, (days and str(days)) or "")

@@ -17,6 +17,7 @@ from ctxreplay.proxy.call import ModelCall
 from ctxreplay.proxy.exchange import ProxiedCall
 from ctxreplay.proxy.recorder import Recorder
 from ctxreplay.proxy.trimming import AppliedPolicy
+from ctxreplay.server.attempts import TOO_MANY, Attempts
 from ctxreplay.server.settings import Settings, is_loopback
 
 _OWN = "x-ctxreplay-"
@@ -48,7 +49,7 @@ class Proxy:
     ) -> None:
         self._upstream, self._settings = upstream, settings
         self._recorder, self._trimming = recorder, trimming
-        host = str(upstream.host)
+        self._attempts, host = Attempts(), str(upstream.host)
         # The client's own `trust_env` would also send the credentials in ~/.netrc.
         self._gateway = (
             None if is_loopback(host) or proxy_bypass(host) else getproxies().get(upstream.scheme)
@@ -119,8 +120,13 @@ class Proxy:
     def _refusal(self, request: web.Request) -> web.Response | None:
         if token := self._settings.token:
             given = request.headers.get(f"{_OWN}token", "").strip().encode(errors="replace")
-            is_right = hmac.compare_digest(given, token.encode())
-            return None if is_right else _error(401, "Send the header X-Ctxreplay-Token.")
+            if self._attempts.is_locked_out(peer := request.remote or ""):
+                return _error(429, TOO_MANY)
+            if hmac.compare_digest(given, token.encode()):
+                return None
+            if given and self._attempts.count_wrong(peer, given.decode()):
+                return _error(429, TOO_MANY)
+            return _error(401, "Send the header X-Ctxreplay-Token.")
         # Without a token, a web page could otherwise reach it through the user's browser.
         with suppress(ValueError):
             origin = URL(request.headers.get("origin", "http://localhost"))

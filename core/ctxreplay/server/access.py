@@ -1,24 +1,26 @@
-"""Access control: the host, origin and token checks that every request passes first."""
+"""Access control: the host, origin and identity checks that every request passes first."""
 
-import hashlib
-import hmac
 import re
-from pathlib import Path
-from string import Template
-from urllib.parse import parse_qs, quote
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
 
-from itsdangerous import TimestampSigner
-from starlette.datastructures import MutableHeaders
+import anyio
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import HTTPConnection, Request
-from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
-from ctxreplay.server import http
+from ctxreplay.server import identity, notices, tokens
 from ctxreplay.server.http import CHALLENGE, refusal
 from ctxreplay.server.settings import Settings, is_loopback
+from ctxreplay.store.actor import Actor
+
+if TYPE_CHECKING:
+    from ctxreplay.server.oidc import Members
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+?)\.?)(?::[0-9]{1,5})?", re.ASCII)
 _CONTENT_POLICY = (
@@ -39,8 +41,7 @@ _HEADERS = {
     "referrer-policy": "same-origin",  # a link holds a session's id, and what was searched for
     "x-content-type-options": "nosniff",
 }
-_COOKIE_SECONDS = 14 * 24 * 3600
-_FORM = Template(Path(__file__).with_name("sign_in.html").read_text(encoding="utf-8"))
+_FOR_SENDERS = ("/v1/traces", "/v1/logs")
 
 
 def middleware(settings: Settings) -> list[Middleware]:
@@ -50,7 +51,12 @@ def middleware(settings: Settings) -> list[Middleware]:
 class _Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app, self._settings = app, settings
-        self._sign_in = _SignIn(settings.token) if settings.token else None
+        self._tokens = tokens.Tokens(settings)
+        self._members: Members | None = None
+        if settings.team:
+            from ctxreplay.server import oidc  # its libraries take a while to load
+
+            self._members = oidc.Members(settings.team)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def with_headers(message: Message) -> None:
@@ -69,13 +75,50 @@ class _Guard:
         try:
             self._check_host(connection)
             _check_site(connection)
-            if self._sign_in is None or self._sign_in.admits(connection):
-                return self._app
-            if scope["type"] == "http" and _is_page(connection):
-                return await self._sign_in.answer(Request(scope, receive))
-            raise HTTPException(401, "Send the token as: Authorization: Bearer TOKEN", CHALLENGE)
+            is_page = scope["type"] == "http" and _is_page(connection)
+            if is_page and self._members and scope["path"] in self._members.paths:
+                return await self._members.answer(Request(scope, receive))
+            if actor := self._actor(connection):
+                return self._serving(connection, actor)
+            if is_page:
+                return await self._sign_in(Request(scope, receive))
+            how = "Sign in, or send" if self._members else "Send"
+            raise HTTPException(401, f"{how} the token as: Authorization: Bearer TOKEN", CHALLENGE)
         except HTTPException as error:
             return refusal(connection, error) if scope["type"] == "http" else WebSocketClose(1008)
+
+    def _actor(self, connection: HTTPConnection) -> Actor | None:
+        if not self._settings.asks_who:
+            return identity.AT_THE_MACHINE
+        member = self._members.signed_in(connection) if self._members else None
+        return self._tokens.bearer(connection) or member or self._tokens.signed_in(connection)
+
+    def _serving(self, connection: HTTPConnection, actor: Actor) -> ASGIApp:
+        if actor is tokens.SENDER and connection.scope["path"] not in _FOR_SENDERS:
+            raise HTTPException(403, "This token can only send traces.")
+        identity.vouch(connection.scope, actor)
+        members = self._members
+        if connection.scope["type"] == "websocket" and members and members.signed_in(connection):
+            return _while(lambda: bool(members.signed_in(connection)), self._app)
+        is_download = connection.scope["type"] == "http" and "/media/" in connection.scope["path"]
+        return _without_exports(self._app) if is_download and not actor.is_admin else self._app
+
+    async def _sign_in(self, request: Request) -> Response:
+        page, takes_token = notices.own_address(request), bool(self._settings.token)
+        if self._members and not takes_token:
+            if "." in request.scope["path"]:  # such as the icon, which must start no sign-in
+                raise HTTPException(401, "Sign in first.", CHALLENGE)
+            return await self._members.start(request, page)
+        form = partial(
+            notices.notice, takes_token=True, team=self._members and self._members.link_to(page)
+        )
+        if request.method != "POST":
+            return form(401)
+        try:
+            response = await self._tokens.sign_in(request)
+        except HTTPException as error:
+            return form(error.status_code, error.headers or {}, fault=error.detail)
+        return response or form(401, fault="That is not this server's access token.")
 
     def _check_host(self, connection: HTTPConnection) -> None:
         host = _HOST.fullmatch(connection.headers.get("host", "").lower())
@@ -84,7 +127,8 @@ class _Guard:
                 403, "This server does not answer to that name. Start it with --allow-host NAME."
             )
         # Streamlit can be started on any address without `ctxreplay serve`.
-        if not self._sign_in and not (connection.client and is_loopback(connection.client.host)):
+        is_local = connection.client and is_loopback(connection.client.host)
+        if not (self._settings.asks_who or is_local):
             raise HTTPException(403, "Without CTXREPLAY_TOKEN this server serves its own machine.")
 
 
@@ -108,46 +152,43 @@ def _is_page(connection: HTTPConnection) -> bool:
     return path.startswith("/") and "/" not in path[1:].rstrip("/")
 
 
-class _SignIn:
-    def __init__(self, token: str) -> None:
-        self._token = token.encode()
-        self._signer = TimestampSigner(token, "ctxreplay", digest_method=hashlib.sha256)
+def _while(is_signed_in: Callable[[], bool], app: ASGIApp) -> ASGIApp:
+    """A socket is checked once, as it opens, and could otherwise outlive its sign-in."""
 
-    def admits(self, connection: HTTPConnection) -> bool:
-        scheme, _, given = connection.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and self._is_token(given):
-            return True
-        return self._signer.validate(connection.cookies.get(_name(connection), ""), _COOKIE_SECONDS)
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        async def checked() -> Message:
+            message = await receive()
+            return message if is_signed_in() else {"type": "websocket.disconnect", "code": 1008}
 
-    async def answer(self, request: Request) -> Response:
-        """The form stands in for the page and posts to its address, so a deep link is kept."""
-        if request.method != "POST":
-            return _form("")
-        fields = parse_qs((await http.read(request, http.SMALL_BYTES)).decode(errors="replace"))
-        if not self._is_token(fields.get("token", [""])[0]):
-            return _form("That is not this server's access token.")
-        page = quote(request.scope["path"].strip("/"))
-        query = request.scope["query_string"].decode("latin-1")
-        response = RedirectResponse(f"/{page}?{query}".removesuffix("?"), 303)
-        response.set_cookie(
-            _name(request),
-            self._signer.sign("signed-in").decode(),
-            _COOKIE_SECONDS,
-            secure=request.headers.get("origin", request.scope["scheme"]).startswith("https"),
-            httponly=True,
-            samesite="lax",  # with "strict", a link in a chat or a ticket would ask again
-        )
-        return response
+        async def close_in_time() -> None:
+            while is_signed_in():
+                await anyio.sleep(1)
+            await send({"type": "websocket.close", "code": 1008})
 
-    def _is_token(self, given: str) -> bool:
-        return hmac.compare_digest(given.strip().encode(), self._token)
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(close_in_time)
+            await app(scope, checked, send)
+            tasks.cancel_scope.cancel()
+
+    return serve
 
 
-def _name(connection: HTTPConnection) -> str:
-    """A browser shares cookies between the ports of a host."""
-    port = connection.headers["host"].rpartition(":")[2]
-    return f"ctxreplay-{port}" if port.isdecimal() else "ctxreplay"
+def _without_exports(app: ASGIApp) -> ASGIApp:
+    """Streamlit gives a download to whoever has its address. A viewer may have only a policy."""
 
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        is_refused = False
 
-def _form(fault: str) -> Response:
-    return HTMLResponse(_FORM.substitute(fault=fault), 401, CHALLENGE)
+        async def checked(message: Message) -> None:
+            nonlocal is_refused
+            if message["type"] == "http.response.start" and message["status"] < 400:
+                kind = Headers(raw=message["headers"]).get("content-type", "")
+                if is_refused := not kind.startswith(("application/toml", "image/")):
+                    error = HTTPException(403, "Only an administrator may export.")
+                    await refusal(HTTPConnection(scope), error)(scope, receive, send)
+            if not is_refused:
+                await send(message)
+
+        await app(scope, receive, checked)
+
+    return serve

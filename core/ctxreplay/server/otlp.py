@@ -17,6 +17,7 @@ from ctxreplay.privacy import Masker
 from ctxreplay.readers.traces import Span
 from ctxreplay.server import http
 from ctxreplay.server.http import JSON, PROTOBUF, RETRY, media_type, refusal, reply
+from ctxreplay.server.identity import actor_in
 from ctxreplay.server.otlp_bodies import Signal, spans_in
 from ctxreplay.server.settings import Settings
 from ctxreplay.store import Store
@@ -68,7 +69,8 @@ class TraceReceiver:
             spans, invalid = spans_in(body, media_type(request), signal)
             if masker := self._settings.masker(self._store):
                 spans = _masked(spans, masker)
-            return _response(signal, add_spans(self._store, spans), invalid)
+            store = self._store.acting_as(actor_in(request.headers))
+            return _response(signal, add_spans(store, spans), invalid)
 
 
 def _response(signal: Signal, receipt: Receipt, invalid: int) -> Message:

@@ -22,6 +22,7 @@ from ctxreplay.privacy.cases import look_up
 from ctxreplay.privacy.placeholders import as_masked
 from ctxreplay.server import http
 from ctxreplay.server.http import JSON, RETRY, media_type, refusal
+from ctxreplay.server.identity import actor_in
 from ctxreplay.server.otlp import TraceReceiver
 from ctxreplay.server.otlp_bodies import LOGS, TRACES
 from ctxreplay.server.settings import Settings
@@ -53,9 +54,9 @@ def http_routes(settings: Settings) -> list[Route]:
     return [
         _route("POST", "/v1/traces", partial(receive, TRACES)),
         _route("POST", "/v1/logs", partial(receive, LOGS)),
-        _route("POST", "/api/v1/memory/find", partial(find, store)),
-        _route("POST", "/api/v1/memory/export", partial(export, store)),
-        _route("POST", "/api/v1/memory/delete", partial(delete, store)),
+        _route("POST", "/api/v1/memory/find", partial(_for_admins, find, store)),
+        _route("POST", "/api/v1/memory/export", partial(_for_admins, export, store)),
+        _route("POST", "/api/v1/memory/delete", partial(_for_admins, delete, store)),
         _route("GET", "/api/v1/sessions/size", partial(size, store)),
         _route("GET", "/api/v1/sessions/count", partial(count, store)),
         _route("GET", SCRIPT_PATH, script),
@@ -77,6 +78,14 @@ def _route(method: str, path: str, answer: Callable[[Request], Awaitable[Respons
             return refusal(request, HTTPException(503, str(error), RETRY))
 
     return Route(path, endpoint, methods=_METHODS)
+
+
+async def _for_admins(
+    answer: Callable[[Store, Request], Awaitable[Response]], store: Store, request: Request
+) -> Response:
+    if not (actor := actor_in(request.headers)).is_admin:
+        raise HTTPException(403, "Only an administrator may export or delete.")
+    return await answer(store.acting_as(actor), request)
 
 
 async def find(store: Store, request: Request) -> Response:

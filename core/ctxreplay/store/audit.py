@@ -1,4 +1,4 @@
-"""The audit log of what was imported, viewed, exported and deleted.
+"""The audit log of who imported, viewed, exported and deleted what.
 
 It is a file of JSON lines beside the store, so that logging a view neither waits for the store
 nor changes it. It holds session ids, and no text, file name or end user's id.
@@ -17,9 +17,10 @@ from typing import Literal, NamedTuple
 
 from ctxreplay.model import InputError
 from ctxreplay.store import files
+from ctxreplay.store.actor import Actor
 from ctxreplay.text.phone_numbers import is_dialled
 
-Action = Literal["import", "view", "export", "delete", "retention"]
+Action = Literal["import", "view", "export", "delete", "retention", "policy", "sign-in", "encrypt"]
 
 _NUMBER = re.compile(r"(?<![^\W_])(\+?)(\d[\d ().-]{7,}\d)(?![^\W_]|-)")
 _UUID_CHARS = 36
@@ -33,6 +34,7 @@ class AuditEntry(NamedTuple):
     session: str
     via: str
     detail: str
+    who: str = ""
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,15 @@ class AuditLog:
 
     path: Path
     via: str
+    actor: Actor
 
     def record(self, action: Action, sessions: Iterable[str], detail: str = "") -> None:
         """The deed is done by now, so a failure to log it is a warning and no refusal."""
         now = datetime.now(UTC).isoformat(timespec="seconds")
         ids = ["(withheld)" if _is_personal(id) else id for id in sessions] or [""]
-        entries = (AuditEntry(now, action, id, self.via, detail)._asdict() for id in ids)
+        entries = (
+            AuditEntry(now, action, id, self.via, detail, self.actor.name)._asdict() for id in ids
+        )
         lines = "".join(json.dumps(entry) + "\n" for entry in entries).encode()
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Connections to the DuckDB file: locking, transactions, creation and migration."""
+"""Connections to the DuckDB file: locking, transactions, creation, migration and keys."""
 
 import os
 import random
@@ -13,7 +13,7 @@ import duckdb
 import platformdirs
 
 from ctxreplay.model import InputError, expect
-from ctxreplay.store import files
+from ctxreplay.store import encryption, files
 from ctxreplay.store.migrations import MIGRATIONS
 
 _FULL = re.compile("No space left|File too large|quota exceeded|not enough space")
@@ -42,9 +42,13 @@ def default_path() -> Path:
 class Database:
     """One DuckDB file. Connections are short, so the dashboard and commands can share it."""
 
-    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str] | None = None, key_name: str = encryption.KEY
+    ) -> None:
+        """`key_name` is the environment variable that holds its key, if it is encrypted."""
         expect("store", path, str | os.PathLike | None, "a path")
         self.path = Path(path or default_path()).expanduser().resolve()
+        self._key_name = key_name
 
     @property
     def exists(self) -> bool:
@@ -75,7 +79,7 @@ class Database:
                 return
             if not (os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)):
                 with duckdb.connect(config=_IN_MEMORY) as copy:  # such as a backup
-                    copy.execute(f"ATTACH {_quoted(self.path)} AS old (READ_ONLY)")
+                    _attach(copy, self.path, "old", self._key(), "READ_ONLY")
                     copy.execute("COPY FROM DATABASE old TO memory")
                     _migrate(copy, self._version(copy))
                     yield copy
@@ -100,22 +104,51 @@ class Database:
                 connection.commit()
 
     @contextmanager
-    def rewriting(self) -> Iterator[Connection]:
+    def rewriting(self, new_key: str | None = None) -> Iterator[Connection]:
         """The store with its tables again, empty, as `DRAFT`. The draft then takes its place."""
         with self._locked():
             with self.writing():
                 pass  # migrates it
-            with files.successor(self.path) as draft, self._connect(read_only=False) as connection:
+            with files.successor(self.path) as draft, self._connect(False, new_key) as connection:
                 connection.execute("CHECKPOINT")  # the log must not outlive its file
                 ((name,),) = connection.execute("SELECT current_database()").fetchall()
-                source = name.replace('"', '""')
-                connection.execute(f"ATTACH {_quoted(draft)} AS {DRAFT}")
-                connection.execute(f'COPY FROM DATABASE "{source}" TO {DRAFT} (SCHEMA)')
+                _attach(connection, draft, DRAFT, new_key or self._key())
+                connection.execute(f"COPY FROM DATABASE {_identifier(name)} TO {DRAFT} (SCHEMA)")
                 yield connection
                 connection.execute(f"CHECKPOINT {DRAFT}")
 
+    def encrypt(self) -> bool:
+        """Gives the store its key, in place of none or of the old one. False if it had it."""
+        if not (key := self._key()):
+            raise InputError(f"Give the new key in {encryption.KEY} or {encryption.KEY}_FILE.")
+        self.check_cipher()
+        if not self.exists:
+            with self.writing():
+                return True
+        if encryption.is_encrypted(self.path):
+            with suppress(_WrongKey), self.reading():
+                return False
+        former = Database(self.path, encryption.OLD_KEY)
+        with former.rewriting(key) as connection:
+            ((name,),) = connection.execute("SELECT current_database()").fetchall()
+            connection.execute(f"COPY FROM DATABASE {_identifier(name)} TO {DRAFT} (DATA)")
+        return True
+
+    def check_cipher(self) -> None:
+        """Refuses a key that nothing could be written under, before work is done in vain."""
+        if self._key():
+            with duckdb.connect(config=_IN_MEMORY) as connection:
+                encryption.load_cipher(connection)
+
+    def _key(self) -> str | None:
+        return encryption.key_from(self._key_name)
+
     def _create(self) -> None:
-        with files.successor(self.path) as draft, _writer(draft) as new:
+        key = self._key()
+        with (
+            files.successor(self.path) as draft,
+            _writer(draft, key, draft.parent if key else None) as new,
+        ):
             new.begin()
             new.execute("CREATE TABLE migrations (version BIGINT, name VARCHAR)")
             _migrate(new, 0)
@@ -132,14 +165,33 @@ class Database:
             with files.locked(self.path, _LOCK_WAIT_SECONDS):
                 yield
 
-    def _connect(self, read_only: bool) -> AbstractContextManager[Connection]:
+    def _connect(
+        self, read_only: bool, new_key: str | None = None
+    ) -> AbstractContextManager[Connection]:
         with self.path.open("rb") as file:
             if file.read(12)[8:] != b"DUCK":
                 raise self._foreign()
+        key, name = self._key(), f"{self._key_name} or {self._key_name}_FILE"
+        if encryption.is_encrypted(self.path) != bool(key):
+            raise InputError(
+                f"The store {self.path} is not encrypted, but {name} holds a key. Unset it, or "
+                "run: ctxreplay encrypt"
+                if key
+                else f"The store {self.path} is encrypted. Give its key in {name}."
+            )
+        secret_files = files.beside(self.path, "tmp") if key or new_key else None
         deadline = time.monotonic() + _LOCK_WAIT_SECONDS
         while True:
             try:
-                return _reader(self.path) if read_only else _writer(self.path)
+                return (
+                    _reader(self.path, key) if read_only else _writer(self.path, key, secret_files)
+                )
+            except duckdb.InvalidInputException as error:
+                if "encryption key" not in str(error):
+                    raise
+                raise _WrongKey(
+                    f"The key in {name} does not open the store {self.path}. It was not changed."
+                ) from error
             except duckdb.IOException as error:
                 is_locked = "lock" in str(error).split() or "another process" in str(error)
                 if not is_locked or time.monotonic() > deadline:
@@ -187,23 +239,46 @@ def _migrate(connection: Connection, version: int) -> None:
         connection.execute("INSERT INTO migrations VALUES (?, ?)", [number, name])
 
 
-def _writer(path: Path) -> Connection:
-    return duckdb.connect(path, config=_CONFIG)
+class _WrongKey(InputError):
+    pass
 
 
-def _reader(path: Path) -> AbstractContextManager[Connection]:
+def _writer(path: Path, key: str | None, secret_files: Path | None) -> Connection:
+    """What outgrows memory goes to temporary files: encrypted ones, if a folder is given."""
+    if not secret_files:
+        return duckdb.connect(path, config=_CONFIG)
+    connection = duckdb.connect(config=_CONFIG | {"temp_directory": str(secret_files)})
+    try:
+        encryption.load_cipher(connection)
+        connection.execute("SET temp_file_encryption = true")
+        _attach(connection, path, "store", key)
+        return connection.execute("USE store")
+    except BaseException:
+        connection.close()
+        raise
+
+
+def _reader(path: Path, key: str | None) -> AbstractContextManager[Connection]:
     """The file is open from this call until the end of the `with` block, and no longer."""
     connection = _idle.pop() if _idle else duckdb.connect(config=_IN_MEMORY)
     try:
-        connection.execute(f"ATTACH {_quoted(path)} AS store (READ_ONLY); USE store")
+        _attach(connection, path, "store", key, "READ_ONLY")
+        connection.execute("USE store")
     except BaseException:
         connection.close()
         raise
     return _detaching(connection)
 
 
-def _quoted(path: Path) -> str:
-    return "'" + str(path).replace("'", "''") + "'"
+def _attach(connection: Connection, path: Path, name: str, key: str | None, *options: str) -> None:
+    """The key is a parameter, since an error would quote the statement."""
+    file = "'" + str(path).replace("'", "''") + "'"
+    listed = ", ".join(("TYPE duckdb", *options, *(["ENCRYPTION_KEY ?"] if key else [])))
+    connection.execute(f"ATTACH {file} AS {name} ({listed})", [key] if key else [])
+
+
+def _identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 @contextmanager

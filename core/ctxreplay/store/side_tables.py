@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from ctxreplay.model import ProbeAnswer, Review
 from ctxreplay.store import rows
+from ctxreplay.store.audit import AuditLog
 from ctxreplay.store.database import Connection, Database
 from ctxreplay.store.erasure import was_erased
 
@@ -17,6 +18,7 @@ class SavedPolicies:
     """Policies that users have saved, as TOML by name."""
 
     database: Database
+    audit: AuditLog
 
     def all(self) -> dict[str, str]:
         """Each one's TOML, by name."""
@@ -24,9 +26,11 @@ class SavedPolicies:
 
     def save(self, name: str, toml: str | None) -> None:
         """None removes it."""
+        self.audit.actor.must_be_admin("change the saved policies")
         with self.database.writing() as connection:
             connection.execute("DELETE FROM policies WHERE name = ?", [name])
             rows.insert(connection, "policies", [{"name": name, "toml": toml}] if toml else [])
+        self.audit.record("policy", (), f"{'saved' if toml else 'removed'} {name}")
 
 
 @dataclass(frozen=True)

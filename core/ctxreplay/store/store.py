@@ -9,6 +9,7 @@ from typing import Any
 
 from ctxreplay.model import InputError, Session
 from ctxreplay.store import files, rows, searching
+from ctxreplay.store.actor import Actor
 from ctxreplay.store.audit import AuditLog
 from ctxreplay.store.database import Database
 from ctxreplay.store.importing import ImportBatch, Imported, measure_with
@@ -30,14 +31,20 @@ _LOADED_AT_ONCE = 50
 class Store:
     """A library of sessions in one DuckDB file: importing, listing and loading them."""
 
-    def __init__(self, path: str | os.PathLike[str] | None = None, via: str = "") -> None:
-        """`via` tells the audit log how the store was reached."""
-        self.database = Database(path)
+    def __init__(
+        self, path: str | os.PathLike[str] | None = None, via: str = "", actor: Actor | None = None
+    ) -> None:
+        """`via` and `actor` tell the audit log how the store was reached, and by whom."""
+        self.database, self.actor = Database(path), actor or Actor.of_this_process()
         self.settings = StoreSettings(self.database)
-        self.audit = AuditLog(files.beside(self.database.path, "audit.jsonl"), via)
-        self.results, self.policies = ModelResults(self.database), SavedPolicies(self.database)
+        self.audit = AuditLog(files.beside(self.database.path, "audit.jsonl"), via, self.actor)
+        self.results = ModelResults(self.database)
+        self.policies = SavedPolicies(self.database, self.audit)
         self.marks, self.reviews = Marks(self.database), Reviews(self.database)
         self.probes = Probes(self.database)
+
+    def acting_as(self, actor: Actor) -> "Store":
+        return Store(self.database.path, self.audit.via, actor)
 
     def add(
         self, sessions: Sequence[Session], progress: Callable[[float], object] | None = None

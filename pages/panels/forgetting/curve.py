@@ -6,15 +6,14 @@ from ctxreplay.analysis.lapses.curve import ForgettingCurve
 from ctxreplay.analysis.lapses.detect import find_lapses
 from ctxreplay.charts.decay import forgetting_curve
 from ctxreplay.engine.policy import Policy
-from ctxreplay.policies.files import as_toml, save_policy
+from ctxreplay.policies.files import save_policy
 from ctxreplay.run import Run
 from ctxreplay.scanning.session_scan import SessionScan
 from ctxreplay.scanning.summary import ScanSummary
-from ctxreplay.store import Store
 from ctxreplay.text.phrases import counted
 from pages.shell import what_if
-from pages.state import cache
-from pages.widgets import chart, text
+from pages.state import audit, cache
+from pages.widgets import chart, download, text
 
 _SCANNED_UNASKED = 300
 
@@ -61,14 +60,13 @@ def offer(curve: ForgettingCurve, can_simulate: bool) -> None:
             st.button(label, type="primary", on_click=what_if.adopt, args=(policy,))
         st.button(
             "Save it as the bot's settings",
-            disabled=policy.name in cache.saved(),
+            disabled=policy.name in cache.saved() or not audit.store().actor.is_admin,
             help=f"It can then be chosen anywhere, as {policy.name}.",
             on_click=_save,
             args=(policy,),
         )
-        name = f"{policy.name}.toml"
-        st.download_button("Download the policy", as_toml(policy), name, on_click="ignore")
+        download.policy("Download the policy", policy)
 
 
 def _save(policy: Policy) -> None:
-    save_policy(Store(), policy, policy.name)
+    save_policy(audit.store(), policy, policy.name)
