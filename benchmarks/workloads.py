@@ -9,7 +9,7 @@ from typing import Any
 from ctxreplay.model import Session
 from ctxreplay.readers import read_bytes
 
-_WORDS = """account answer branch buffer cache change check client column commit config count
+WORDS = """account answer branch buffer cache change check client column commit config count
     customer error event field file handler index invoice limit line message module number order
     payment query queue record report request result retry schema server status table test token
     update value window worker""".split()  # noqa: SIM905
@@ -74,5 +74,5 @@ def support_sessions(count: int, turns: int = 12) -> Iterator[Session]:
 
 
 def _text(rng: random.Random, least: int, most: int) -> str:
-    words = rng.choices(_WORDS, k=rng.randint(least, most))
+    words = rng.choices(WORDS, k=rng.randint(least, most))
     return f"{' '.join(words)} REF-{rng.randrange(1000, 1400)}"

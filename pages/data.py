@@ -101,11 +101,12 @@ def with_related(case: Case) -> Case:
         rows.show(case.ids, as_found, "found", per_page=10)
     else:
         st.info("No stored session belongs to that end user.")
-    if not case.related:
+    if case.related:
+        text.quiet(f"{counted(len(case.related), 'more session')} may be theirs. You decide.")
+        rows.show(list(case.related), as_found, "related", per_page=10)
+    if not (found := [*case.included, *case.related]):
         return case
-    text.quiet(f"{counted(len(case.related), 'more session')} may be theirs. You decide.")
-    rows.show(list(case.related), as_found, "related", per_page=10)
-    taken = st.multiselect("Include these too", list(case.related), placeholder="None of them")
+    taken = st.multiselect("Include these too", found, list(case.included), placeholder="None")
     return case.taking(store, taken)
 
 

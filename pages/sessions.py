@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from ctxreplay.model.session import shared_tags
 from ctxreplay.text.phrases import counted
 from pages.panels import session_list
 from pages.shell import frame
@@ -26,7 +27,7 @@ if stored:
         icon=":material/search:",
         **url_state.field("search"),
     )
-    if tags := sorted({tag for one in stored for tag in one.tags}):
+    if tags := sorted({tag for one in stored for tag in shared_tags(one.tags)}):
         bound = url_state.bound(
             "tag",
             chosen.tag if chosen.tag in tags else None,

@@ -7,7 +7,6 @@ from ctxreplay.privacy import Masker
 from ctxreplay.readers import Reading
 from ctxreplay.readers.options import ImportOptions
 from ctxreplay.readers.supplied import amend
-from ctxreplay.store import Imported
 from ctxreplay.store.importing import kept_beside
 from ctxreplay.text.phrases import counted, excerpt
 from pages.panels import chat_preview, masking, upload_corrections, uploads
@@ -23,13 +22,8 @@ def store(readings: list[Reading], supplied: ImportOptions, patterns: Patterns) 
     bar = st.progress(0.0, "Importing…")
     # All are masked before any is stored, as a pattern may yet be refused.
     files = [masked(one, supplied, patterns) for one in readings]
-    imported: list[Imported] = []
-    for done, sessions in enumerate(files):
-
-        def progress(share: float, done: int = done) -> None:
-            bar.progress((done + share) / len(readings), "Importing…")
-
-        imported += audit.store().add(sessions, progress)
+    stored = audit.store().add_files(files, lambda share: bar.progress(share, "Importing…"))
+    imported = [one for each in stored for one in each]
     for key in ("uploads", "masked"):  # they hold the originals
         st.session_state.pop(key, None)
     url_state.open_session(imported[0].id)
@@ -55,7 +49,9 @@ def masked(reading: Reading, supplied: ImportOptions, patterns: Patterns) -> lis
 def names_in(reading: Reading, number: int) -> tuple[str, ...]:
     """Those to mask."""
     known = reading.understood.customers
-    return known[number] if takes_names and number < len(known) else ()
+    if not takes_names or number >= len(known):
+        return ()
+    return (*known[number], *names_of_files.get(reading.name, ()))
 
 
 def review(upload: uploads.Upload, patterns: Patterns, is_alone: bool) -> None:
@@ -113,6 +109,10 @@ if is_wanted and not held:
 with st.container(gap="xxsmall"):
     patterns = masking.choose("Mask personal data", is_on=True) if good else None
     given = [name for one in good for names in one.understood.customers for name in names]
+    names_of_files = {  # each session keeps its file's name
+        one.name: {n for names in one.understood.customers for n in names if n in one.name}
+        for one in good
+    }
     takes_names = patterns is not None and masking.takes_names(given)
 optional = st.container()
 if len(shown) > 1:

@@ -5,6 +5,7 @@ from functools import partial
 
 import streamlit as st
 
+from ctxreplay.model.session import shared_tags
 from ctxreplay.store import Listing
 from ctxreplay.store.listing import SessionFilter
 from pages.state import cache, url_state
@@ -19,7 +20,7 @@ def chosen() -> list[Listing]:
     """Draws the filters that the library gives something to choose in."""
     stored, shown = cache.stored(), url_state.current()
     values = {
-        "tag": {tag for one in stored for tag in one.tags},
+        "tag": {tag for one in stored for tag in shared_tags(one.tags)},
         "model": {one.model for one in stored if one.model},
         "file": {one.source for one in stored},
     }

@@ -1,5 +1,6 @@
 """The list of screens, and the navigation and styles around each."""
 
+from contextlib import suppress
 from html import escape
 from pathlib import Path
 from typing import NamedTuple
@@ -81,18 +82,19 @@ def show(page: StreamlitPage) -> None:
     st.html(_CSS)
     st.logo(_LOGO, size="large")
     url_state.adopt_url()
-    url_state.write_url()
     group = next(g for g in SCREENS.values() if any(s.title == page.title for s in g))
     with st.container(horizontal=True, key="screens", gap="xsmall"):
         for screen in group:
             st.page_link(screen.file, label=screen.title, icon=screen.icon)
         _account()
     try:
+        url_state.write_url()
         _forget_erased()
         page.run()
     except InputError as error:
         text.error(error)
-    url_state.write_url()
+    with suppress(InputError):  # it has just been shown
+        url_state.write_url()
 
 
 def _forget_erased() -> None:

@@ -25,6 +25,7 @@ from ctxreplay.scanning import scan
 from ctxreplay.scanning.summary import ScanSummary
 from ctxreplay.store import Listing, Store
 from ctxreplay.store.listing import SessionFilter
+from ctxreplay.store.otel_spans import ARRIVING
 from ctxreplay.tokens.prices import price_version
 from ctxreplay.tokens.sizes import measure
 from ctxreplay.tuning.products import product_of
@@ -62,6 +63,7 @@ def forget_erased() -> str:
     if stamp != seen_stamp:
         _erasures[path] = stamp, (latest := held.settings.last_erasure)
         if seen not in (None, latest):
+            ARRIVING.forget()
             st.cache_resource.clear()  # each session's own cache goes with it
             for sample in samples().values():  # which may have drawn on stored sessions
                 sample.cache.clear()

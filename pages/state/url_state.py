@@ -7,6 +7,8 @@ from typing import Any
 import streamlit as st
 
 from ctxreplay.privacy.detectors import contacts
+from ctxreplay.privacy.typed import as_stored
+from ctxreplay.store import Store
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def adopt_url() -> None:
 def write_url() -> None:
     parameters = {name: str(value) for name, value in asdict(current()).items() if value}
     for name in parameters.keys() & _FOR_ANY_SESSION:
-        if any(contacts(parameters[name])):
+        if _is_personal(parameters[name]):
             del parameters[name]
     if parameters != st.query_params.to_dict():
         st.query_params.from_dict(parameters)
@@ -115,6 +117,13 @@ def field(name: str, value: object = None) -> dict[str, Any]:
     return bound(
         f"{name}_widget", shown, lambda new: update(**{name: new or getattr(UrlState, name)})
     )
+
+
+def _is_personal(words: str) -> bool:
+    known = st.session_state.setdefault("personal", {})
+    if hash(words) not in known:
+        known[hash(words)] = any(contacts(words)) or as_stored(Store(), words) != words
+    return bool(known[hash(words)])
 
 
 def _from_url() -> UrlState:

@@ -29,3 +29,11 @@ def test_the_report_opens_offline_and_shows_log_text_literally(page, tmp_path):
     expect(page.locator(".ytick", has_text="<b>x</b>")).to_have_count(1)
     expect(page.get_by_text("4 needs are unmet")).to_be_visible()
     assert (addresses, errors) == ([file.as_uri()], [])
+
+
+def test_many_reports_do_not_use_up_the_browsers_connections(page, address):
+    page.goto(f"{address}/forget")
+    for _ in range(8):
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download the report").click()
+        assert download.value.path().stat().st_size > 1_000_000

@@ -172,3 +172,62 @@ def test_search(store, words, found):
     raw = chat(user("ana@example.com, İstanbul, Straße 4") | {"name": "Zora"}, id="raw")
     added(store, raw, Masker(store).session(ticket()))
     assert [one.id for one in privacy.search(store, words)] == found
+
+
+def test_a_masked_line_is_a_copy_only_of_what_it_masks(store):
+    def cancelling(id, address, whose=""):
+        said = (("Customer", "I would like to cancel my subscription please"), ("Bot", "Address?"))
+        return ticket(
+            id, (*said, ("Customer", f"{address} 07911 123456"), ("Bot", "Done.")), whose=whose
+        )
+
+    added(store, Masker(store).session(cancelling("1", "ines@example.org", "c-7")))
+    added(store, cancelling("2", "bob@example.org"), cancelling("3", "ines@example.org"))
+    added(store, cancelling("1", "bob@example.org"))
+    case = find_case(store, user="c-7")
+    assert (case.ids, case.related) == (("1", "3"), {"1~2": cases.NEAR})
+    assert case.taking(store, []).ids == ("1",)
+
+
+def test_a_ticket_is_found_under_its_masked_id_too(store):
+    added(store, ticket("4158675309"), Masker(store).session(ticket("4158675309")))
+    assert [kinds(id) for id in find_case(store, "4158675309").ids] == ["4158675309", "PHONE"]
+
+
+@pytest.mark.parametrize(
+    ("stored", "typed"),
+    [("Ines Varga <Ines@example.org>", "ines@example.org"), ("+44 7911 123456", "+447911123456")],
+)
+def test_an_end_user_is_found_however_their_id_is_written(store, stored, typed):
+    added(store, ticket(whose=stored, heading="Kunden-E-Mail" if "@" in stored else "End user"))
+    assert find_case(store, user=typed).ids == ("1001",)
+
+
+@pytest.mark.parametrize("typed", ["c-7", "ines@example.org"])
+def test_an_id_and_an_address_on_one_ticket_are_one_customer(store, typed):
+    both = ticket(whose="c-7,ines@example.org", heading="customer_id,Requester email")
+    added(store, Masker(store).session(both), ticket("2", TALK[:2], whose="ines@example.org"))
+    assert (both.user_id, find_case(store, user=typed).ids) == ("c-7", ("1001", "2"))
+
+
+def test_an_agents_address_and_a_filler_are_nobody():
+    text = "ticket,role,text,email\n1,customer,Hi,N/A\n1,agent,Hello?,sam@shop.example"
+    assert read_bytes(text.encode(), "a.csv")[0].user_id is None
+
+
+def test_a_strangers_ticket_that_holds_the_same_words_replaces_nothing(store):
+    asked = (("Customer", "Where is my order?"), ("Bot", "It ships today."))
+    longer = (("Customer", "Bob here. Where is my order?"), ("Bot", "Hi Bob. It ships today."))
+    assert added(store, ticket(talk=asked), ticket(talk=longer, whose=""))[1] == ("1001~2", "added")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("José Núñez", "Soy Jose Nunez", "Soy NAME"),
+        ("田中太郎", "田中様、田中 太郎様", "NAME様、NAME様"),
+        ("Иван Петров", "Ивану Петрову", "NAME NAME"),
+    ],
+)
+def test_a_name_is_masked_as_people_write_it(store, name, text, expected):
+    assert kinds(Masker(store).session(chat(user(text)), [name]).blocks[0].text) == expected

@@ -48,6 +48,10 @@ def masker():
         ("BANK", "«DE89 3704 0044 0532 0130 00» bitte, «gb82west12345698765432» thanks"),
         ("BANK", "IBAN«FR14 2004 1010 0505 0001 3M02 606». «NL91 ABNA 0417 1643 00» Ana"),
         ("BANK", "sort code «20-00-00», account number «55779911», routing «021000021»"),
+        ("PHONE", "«9876543210»/«9123456780», Mob-«9876543210», Ph-«415-867-5309»"),
+        ("PHONE", "me on «07911123456»thanks, vx«13812345678»"),
+        ("CARD", "«4539, 1488, 0343, 6467» or «4539_1488_0343_6467»"),
+        ("BANK", "s/c «20-00-00» a/c «55779911»"),
         ("BANK", "Es la «2100 0418 45 0200051332»"),
         ("CARD", "The card I used for the order is «4111 1111 1111 1111»"),
         ("CARD", "Please refund the order to «4111 1111 1111 1111»"),
@@ -94,6 +98,7 @@ def test_it_takes_exactly_the_value(masker, kind, marked):
         "password: str, secret=${SECRET_1}, token = self.token2, the password is wrong",
         "sk-learn-is-a-library-for-models, a bearer instrument-of-debt, @pytest.fixture",
         "  1327\t\n  1328\treturn 6594 + 3925, lines 1138-1165, a.go:3022-3026, (0.495385, 1)",
+        "Total 1.234.567,89 EUR, 12000000元, 01.03-05.03.2026, in 2021, 2022, 2023, 2028",
         "978-3-16-148410-0, 2024-2025, 10.30-11.45, 20250314, 10 20 30 40 50 60 70 80 90 100 110",
     ],
 )

@@ -151,6 +151,7 @@ def test_a_bad_pattern_is_refused(pattern, cause, monkeypatch):
     ("words", "text", "expected"),
     [
         ("Zora Quill", "I am ZORA  QUILL, or zora\nquill.", "I am MASKED, or MASKED."),
+        ("Acme (UK) Ltd", "At acme (UK) Ltd.", "At MASKED."),
         ("Al", "Also ask al.", "Also ask MASKED."),
         ("Zoë O'Neil", "Zoe\u0308 O’Neil", "MASKED"),
         ("田中", "私は田中です", "私はMASKEDです"),

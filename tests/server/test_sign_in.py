@@ -176,3 +176,11 @@ def test_a_faulty_setup_does_not_start(given, cause, monkeypatch):
     monkeypatch.setattr(os, "environ", os.environ | LISTS | whole | given)
     result = CliRunner().invoke(main, ["serve"])
     assert (result.exit_code, cause in result.stderr) == (2, True)
+
+
+def test_signing_out_also_ends_a_sign_in_by_token(team):
+    http = client(team=team, token=TOKEN)
+    http.post("/", data={"token": TOKEN})
+    assert (reads(http), Store().audit.entries()[0].who) == (200, "the access token")
+    assert ("Sign out" in http.get("/sign-out").text, reads(http)) == (True, 200)
+    assert ("signed out" in http.post("/sign-out").text, reads(http)) == (True, 401)

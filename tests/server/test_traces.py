@@ -147,12 +147,13 @@ def test_a_session_from_a_file_is_never_lost_to_spans_with_its_id():
 def test_spans_that_another_process_stores_meanwhile_are_not_lost(monkeypatch):
     first, second = flatten(traced(genai)[:2])
 
-    def interrupted(spans):
-        monkeypatch.setattr(kept, "read_spans", read_spans)
+    def interrupted(sessions):
+        monkeypatch.setattr(kept, "ImportBatch", batch)
         kept.add_spans(Store(), [second])
-        return read_spans(spans)
+        return batch(sessions)
 
-    monkeypatch.setattr(kept, "read_spans", interrupted)
+    batch = kept.ImportBatch
+    monkeypatch.setattr(kept, "ImportBatch", interrupted)
     kept.add_spans(Store(), [first])
     assert stored() == [(first.trace_id, 2)]
 
@@ -234,7 +235,7 @@ def test_a_store_that_cannot_be_written_asks_for_a_retry(store_path):
 
 
 def test_a_busy_server_asks_for_a_retry(monkeypatch):
-    monkeypatch.setattr(receiving, "_BODIES_AT_ONCE", 0)
+    monkeypatch.setattr(receiving, "_SMALL_AT_ONCE", 0)
     monkeypatch.setattr(receiving, "_WAIT_SECONDS", 0.01)
     response = post(b"{}")
     assert (response.status_code, response.headers["retry-after"]) == (503, "2")

@@ -123,3 +123,18 @@ def test_a_log_that_a_later_release_reads_better_replaces_what_is_stored():
     Store().add([log.session()])
     log.rows[4]["subtype"] = "microcompact_boundary"
     assert [(one.id, one.outcome) for one in Store().add([log.session()])] == [("s1", "replaced")]
+
+
+def test_of_many_chats_that_open_alike_only_the_right_one_is_compared(store, monkeypatch):
+    def greeted(n, *more):
+        return chat(reply("Hello!"), user(f"Order {n}"), reply("Noted"), *more)
+
+    first = store.add_files([[greeted(n)] for n in range(30)])
+    assert len({one.id for (one,) in first}) == 30
+    loaded, load = [], rows.load_session
+    monkeypatch.setattr(rows, "load_session", lambda *a: loaded.append(a[1]) or load(*a))
+    longer = greeted(7, user("Thanks"), reply("Bye"))
+    files = [[longer], [greeted(7)], [greeted(8)], [greeted(30)], [greeted(30, user("Well?"))]]
+    outcomes = [one.outcome for (one,) in store.add_files(files)]
+    assert outcomes == ["replaced", "unchanged", "unchanged", "added", "replaced"]
+    assert (loaded, len(store.listings())) == ([first[7][0].id], 31)

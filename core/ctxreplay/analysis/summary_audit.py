@@ -1,6 +1,6 @@
 """Auditing a summary against its sources."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ctxreplay.analysis.needs.facts import Fact
@@ -25,20 +25,36 @@ def audit_round(replay: Replay, turn: int, round: Round) -> SummaryAudit:
     return _audit(replay, round.written.text, round.covers, shown, round.earlier)
 
 
-def audit_recorded(recorded: Replay, turn: int) -> SummaryAudit | None:
-    """Audits the summary that the log brings in at this turn, if there is one."""
+def audit_recorded(
+    recorded: Replay, turn: int, matters: Callable[[str], bool] = bool
+) -> SummaryAudit | None:
+    """Audits the summary that the log brings in at this turn, if there is one.
+
+    Showing that a value is invented takes a search of all history: `matters` says for which.
+    """
     delta, blocks = recorded.delta(turn), recorded.session.blocks
     new = [at for at in delta.entering if blocks[at].kind is Kind.SUMMARY]
     is_readable = new and not any(blocks[at].is_unreadable_summary for at in new)
     if not (is_readable and (delta.leaving or delta.turn.unsent)):
         return None
     covered = [*delta.leaving, *spans.positions(delta.turn.unsent)]
-    known = [at for at in range(delta.horizon) if at not in new]
-    return _audit(recorded, "\n".join(blocks[at].text for at in new), covered, known)
+    known = (at for at in range(delta.horizon) if at not in new)
+
+    def is_in_doubt(value: str) -> bool:
+        holders = recorded.index.lexicon.holders(value)
+        return not (holders and holders[0] < min(new)) and matters(value)
+
+    summary = "\n".join(blocks[at].text for at in new)
+    return _audit(recorded, summary, covered, known, is_in_doubt=is_in_doubt)
 
 
 def _audit(
-    replay: Replay, summary: str, covered: Iterable[int], known: Sequence[int], earlier: str = ""
+    replay: Replay,
+    summary: str,
+    covered: Iterable[int],
+    known: Iterable[int],
+    earlier: str = "",
+    is_in_doubt: Callable[[str], bool] = bool,
 ) -> SummaryAudit:
     """A value that is only written another way, such as 1,250 for 1250, is not invented."""
     blocks, lexicon, kept = replay.session.blocks, replay.index.lexicon, summary.casefold()
@@ -46,10 +62,9 @@ def _audit(
     given = dict.fromkeys(
         [*literals(earlier), *(v for at in covered for v in lexicon.literals(at))]
     )
-    new = [
-        value for value in literals(summary) if value not in given and is_context_specific(value)
-    ]
-    texts = (f"{blocks[at].label} {blocks[at].text}" for at in known if new)
+    own = (v for v in literals(summary) if v not in given and is_context_specific(v))
+    new = list(filter(is_in_doubt, own))
+    texts = (f"{blocks[at].label} {blocks[at].text}" for at in known) if new else ()
     shown = "\n".join([earlier, *texts]).casefold()
     return SummaryAudit(
         lost=[value for value in given if value.casefold() not in kept],

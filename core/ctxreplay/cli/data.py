@@ -8,13 +8,12 @@ import click
 
 from ctxreplay import privacy
 from ctxreplay.cli import options
+from ctxreplay.cli.options import VIA
 from ctxreplay.cli.output import check_output, print_json, say
 from ctxreplay.model import InputError
 from ctxreplay.privacy import Masker
 from ctxreplay.store import Store, files
 from ctxreplay.text.phrases import counted
-
-VIA = "command line"
 
 _session = click.argument("session", required=False)
 _user = click.option("--user", metavar="ID", help="All the sessions of this end user.")

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from ctxreplay.cli import data, import_options, options
 from ctxreplay.cli.output import print_json, print_table, say
 from ctxreplay.cli.watch import Watcher
 from ctxreplay.model import InputError
+from ctxreplay.model.session import TICKET_FORMATS
 from ctxreplay.readers import Reading, read_each
 from ctxreplay.readers.archives import files_at
 from ctxreplay.readers.options import ImportOptions
@@ -22,6 +23,7 @@ from ctxreplay.store.importing import kept_beside
 from ctxreplay.text.phrases import counted, excerpt
 
 _MAX_NOTES = 200
+_GROUP_BYTES, _BLOCK_BYTES = 20_000_000, 1000
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -43,7 +45,7 @@ def import_(
 
     A bad file is reported, and the others still load.
     """
-    store, choices = Store(db, data.VIA), import_options.given()
+    store, choices = Store(db, options.VIA), import_options.given()
     masker = partial(data.masker, store, mask, patterns)
     masker()  # refuses a bad pattern before anything is read
     if watch and as_json:
@@ -75,29 +77,52 @@ def import_paths(
     failures = 0
     for path in paths:
         before, files = len(results), 0
-        for reading in read_each(files_at(path), choices, _show_progress):
-            files += 1
-            if reading.fault:
-                _clear_progress()
+        for group in _in_groups(read_each(files_at(path), choices, _show_progress)):
+            files += len(group)
+            _clear_progress()
+            for reading in (reading for reading in group if reading.fault):
                 say(reading.refusal if reading.name == path.name else reading.skip, err=True)
                 failures += not reading.is_other_file
-                continue
-            if masking := masker():
-                reading = replace(reading, sessions=list(map(masking.session, reading.sessions)))
-            imported = store.add(reading.sessions, partial(_show_storing, reading.name))
-            _clear_progress()
-            results += (
-                {"id": one.id, "outcome": one.outcome, "turns": len(s.turns), "notes": s.notes}
-                for one, s in zip(imported, reading.sessions, strict=True)
-            )
-            if not quiet:
-                _report(reading, imported)
-            if masking and not quiet:
-                say(f"  Masked {masking.summary or 'nothing'}.")
+            results += _stored([one for one in group if not one.fault], store, quiet, masker)
         failures += len(results) == before
         if files > 1 and not quiet:
             say(f"{path}: {counted(len(results) - before, 'session')} in {files:,} files")
     return results, failures
+
+
+def _in_groups(readings: Iterable[Reading]) -> Iterator[list[Reading]]:
+    """A transaction takes as long as fifty small chats, so small files share one."""
+    group, size = list[Reading](), 0
+    for reading in readings:
+        group.append(reading)
+        size += sum(len(block.text) + _BLOCK_BYTES for s in reading.sessions for block in s.blocks)
+        if size > _GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    yield group
+
+
+def _stored(
+    readings: list[Reading], store: Store, quiet: bool, masker: Callable[[], privacy.Masker | None]
+) -> Iterator[dict[str, object]]:
+    """Nothing is said of a file before it is stored."""
+    masked = {}
+    for n, reading in enumerate(readings):
+        if masking := masker():
+            readings[n] = replace(reading, sessions=list(map(masking.session, reading.sessions)))
+            masked[n] = f"  Masked {masking.summary or 'nothing'}."
+    if not readings:
+        return
+    progress = partial(_show_storing, readings[-1].name)
+    outcomes = store.add_files([reading.sessions for reading in readings], progress)
+    _clear_progress()
+    for n, (reading, imported) in enumerate(zip(readings, outcomes, strict=True)):
+        for one, s in zip(imported, reading.sessions, strict=True):
+            yield {"id": one.id, "outcome": one.outcome, "turns": len(s.turns), "notes": s.notes}
+        if not quiet:
+            _report(reading, imported)
+        if n in masked and not quiet:
+            say(masked[n])
 
 
 def _report(reading: Reading, imported: list[Imported]) -> None:
@@ -107,6 +132,12 @@ def _report(reading: Reading, imported: list[Imported]) -> None:
     say(f"{reading.name} ({reading.sessions[0].format}): {told}{only}")
     if beside := kept_beside(reading.sessions, imported):
         say(f"  {beside}")
+    if lacking := sum(s.format in TICKET_FORMATS and not s.user_id for s in reading.sessions):
+        say(
+            f"  No end user is named in {counted(lacking, 'conversation')}. Deleting a customer "
+            "goes by that: use --column user=NAME or --end-user.",
+            err=True,
+        )
     notes = list(dict.fromkeys(note for session in reading.sessions for note in session.notes))
     for note in notes[:_MAX_NOTES]:
         say(f"  {note}")

@@ -58,7 +58,7 @@ def lapses(
     SESSIONS are log files, folders or stored sessions' ids. Default: the whole store.
     With --policy, the causes are as that policy would have them.
     """
-    store = Store(db)
+    store = Store(db, options.VIA)
     chosen = resized(find_policy(store, policy or "as-recorded"), budget, room)
     pool = Workers(workers, scheduler).for_policies([chosen])
 

@@ -24,6 +24,7 @@ from ctxreplay.run import Run
 from ctxreplay.samples import samples
 from ctxreplay.store import Store
 
+VIA = "command line"
 FUNCTION = "FILE.py:FUNCTION"
 
 
@@ -111,7 +112,7 @@ def with_run(command: Callable[..., None]) -> Callable[..., None]:
         db: Path | None,
         **others: Any,
     ) -> None:
-        store = Store(db)
+        store = Store(db, VIA)
         chosen = resized(find_policy(store, policy or "as-recorded"), budget, room)
         found, beside = _session_among(session, choice, store)
         command(_with_models(Run(found, chosen, store, beside), yes), **others)

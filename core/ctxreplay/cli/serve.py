@@ -62,7 +62,7 @@ def serve(
     settings = Settings.from_environment()
     settings.check(host)
     SERVED.update((one.name, one) for one in map(load_function, trimmers))
-    store = Store(db, data.VIA)
+    store = Store(db, options.VIA)
     store.listings()  # a store that cannot be used is better refused here than on a page
     store.database.check_cipher()
     masker = partial(settings.masker, store)

@@ -14,7 +14,7 @@ from ctxreplay.readers import read_file
 from ctxreplay.readers.archives import File, files_at, listed_files
 from ctxreplay.readers.options import ImportOptions
 from ctxreplay.readers.sqlite_rows import write_ahead_log
-from ctxreplay.store import Store, importing
+from ctxreplay.store import Store, versions
 from ctxreplay.store.growing import StoredVersion, add_later_states
 from ctxreplay.text.phrases import counted
 
@@ -91,7 +91,7 @@ class Watcher:
         self, sessions: list[Session], before: dict[str, StoredVersion], has_grown: bool, name: str
     ) -> dict[str, StoredVersion]:
         """A rewritten file may hold other conversations, so it is imported as any other."""
-        digests = {session.id: importing.digest(session) for session in sessions}
+        digests = {session.id: versions.digest(session) for session in sessions}
         same = {id: version for id, version in before.items() if version.digest == digests.get(id)}
         if not (changed := [session for session in sessions if session.id not in same]):
             return same

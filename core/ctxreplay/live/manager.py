@@ -13,7 +13,9 @@ from typing import Any, Self
 
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.services import EarlierSession
+from ctxreplay.live import handover
 from ctxreplay.live.apis import CHAT, api_of, api_of_messages
+from ctxreplay.live.handover import Work
 from ctxreplay.live.log import LiveLog
 from ctxreplay.live.replay import USUAL_WINDOW, LiveReplay
 from ctxreplay.live.request import Request, RequestReader
@@ -25,6 +27,8 @@ from ctxreplay.policies.files import as_policy
 from ctxreplay.readers import native
 from ctxreplay.wire.openai_chat import checked_body, openai_request, sendable
 from ctxreplay.wire.plain import plain
+
+_READER = RequestReader()
 
 
 class ContextManager:
@@ -48,6 +52,8 @@ class ContextManager:
         use_models: bool = False,
         cache_markers: bool = False,
     ) -> None:
+        self._terms: object = None
+        """What its work depends on besides the requests. None if no other manager can use that."""
         expect("model", model, str | None, "a name")
         expect("log", log, str | os.PathLike | None, "a path")
         self.policy = as_policy(policy)
@@ -63,12 +69,17 @@ class ContextManager:
         results = self._store.results if self._store else None
         self._paid_calls = PaidCalls(_endpoint() if use_models else None, results)
         self._replay: LiveReplay | None = None
-        self._reader = RequestReader()
         self._last: Request | None = None
         """Held so that what was read of it is not read again."""
         self._said: set[str] = set()
         self.note = ""
         """Why the last request came back with no policy applied, if it did."""
+        if not (self._store or self.policy.runs_code):
+            self._terms = self.policy, model, self._paid_calls.endpoint
+
+    def __del__(self) -> None:
+        if self._terms and self._replay and self._last:
+            handover.leave(Work(self._terms, self._replay, self._paid_calls, self._last))
 
     def apply(
         self, request: Mapping[str, Any], now: datetime | float | None = None
@@ -82,7 +93,7 @@ class ContextManager:
         time = _in_utc(now)
         with self._lock:
             try:
-                read = self._reader.read(api_of(request), request, self._head.model)
+                read = _READER.read(api_of(request), request, self._head.model)
             except InputError as error:
                 raise InputError(f"Cannot apply the policy to the request: {error}.") from None
             self.note = read.obstacle and f"The request is unchanged: {read.obstacle}."
@@ -151,16 +162,19 @@ class ContextManager:
         body = {api.history: held, "tools": plain(tools)}
         if api.history == "messages":
             checked_body({"messages": messages, "tools": tools})
-        return self._reader.read(api, body, self._head.model)
+        return _READER.read(api, body, self._head.model)
 
     def _taken(self, request: Request, time: datetime) -> LiveReplay:
         if not self._replay:
             self._head = replace(self._head, model=self._head.model or request.model)
-            services = services_for(self._head.id, (), self._paid_calls, self._earlier)
-            self._replay = LiveReplay(self.policy, self._head.model, services)
+            self._replay = self._inherited(request, time) or self._new_replay()
+        elif self._terms and self._last and not handover.follows(self._last, request):
+            self._terms = None
         replay, self._last = self._replay, request
+        terms, self._terms = self._terms, None  # half a turn is not to be handed on
         with self._paid_calls.spending(math.inf):
             replay.take(request, time)
+        self._terms = terms
         for cause in self._paid_calls.refusals:
             self._report(f"{cause} That request was skipped.")
         if self._log:
@@ -172,6 +186,16 @@ class ContextManager:
                 "is trimmed to fit. Give the policy a budget."
             )
         return replay
+
+    def _inherited(self, request: Request, time: datetime) -> LiveReplay | None:
+        if work := handover.take(self._terms, request, time) if self._terms else None:
+            self._paid_calls = work.paid_calls
+        return work.replay if work else None
+
+    def _new_replay(self) -> LiveReplay:
+        earlier = self._earlier if self._store else tuple  # which would keep this manager alive
+        services = services_for(self._head.id, (), self._paid_calls, earlier)
+        return LiveReplay(self.policy, self._head.model, services)
 
     def _report(self, sentence: str) -> None:
         if self._is_news(sentence):

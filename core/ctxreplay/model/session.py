@@ -1,6 +1,7 @@
 """Sessions, their turns, and the marks of what left a prompt."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -18,6 +19,17 @@ MADE_ID = re.compile(r"(?:chat-|[bm])[0-9a-f]{8,12}(?:-\d+)?")
 """An id that ctxreplay made from the content, for a session or a block that had none."""
 TICKET_FORMATS = ("support-text", "support-csv", "support-json", "zendesk", "intercom", "livechat")
 """Those of help desks, where one id is one ticket however often it is exported."""
+ALIAS = "alias="
+"""Opens a tag that holds another id of the end user, such as their address beside their number."""
+
+
+def aliases(tags: Iterable[str]) -> list[str]:
+    return [tag.removeprefix(ALIAS) for tag in tags if tag.startswith(ALIAS)]
+
+
+def shared_tags(tags: Iterable[str]) -> list[str]:
+    """Those that sessions can be grouped by."""
+    return [tag for tag in tags if not tag.startswith(ALIAS)]
 
 
 class Origin(StrEnum):

@@ -24,18 +24,21 @@ _SPACE = r" \r\n\u00a0\u2000-\u200f\u202a-\u202f\u2060\u3000"
 _GAP = rf"(?:(?!\n )[{_SPACE}+{_MARK}]){{1,4}}+(?=\d)"
 _RUN = re.compile(rf"[\d(+\uff08\uff0b](?:\d|{_GAP}){{5,}}+")
 """Digits with what people write between them. It may hold several numbers."""
-_PIECE = re.compile(rf"[(+\uff08\uff0b]*(?:(?<=\+) )?\d(?:[{_MARK}]{{0,2}}\d)*+\)?")
+_UNPAIRED = r"(?!(?<=\d{7})/\d{7})"
+_PIECE = re.compile(rf"[(+\uff08\uff0b]*(?:(?<=\+) )?\d(?:{_UNPAIRED}[{_MARK}]{{0,2}}\d)*+\)?")
 _PLUS = re.compile(r"\(?[+\uff0b]")
 _MOST_PIECES = 9
 """A run of more is a table of figures."""
 _STANDS_OUT = re.compile(r"[(+]|0\d|\d{4} \d{4}|\d{3}-|\d{7}")
 _MOST_DIGITS = 26
+_IN_FOURS = re.compile(r"(?<!\d)\d{4}([_,;*|] ?|\t|  +)\d{4}\1\d{4}\1\d{4}(?!\d)")
 _IBAN = re.compile(rf"[A-Za-z]{{2}}[ -]?\d\d(?:[{_SPACE}.-]{{0,2}}[A-Za-z0-9]){{11,30}}")
 _IBAN_START = re.compile(rf"\d\d(?=(?:[{_SPACE}.-]{{0,2}}[A-Za-z0-9]){{11}})(?<!\d\d\d)")
 
 _YEAR, _DAY = r"(?:19|20)\d\d", r"[0-3]?\d"
 _DATE = (
     rf"{_YEAR}(?P<a>[ ./-]){_DAY}(?P=a){_DAY}|{_DAY}(?P<b>[ ./-]){_DAY}(?P=b){_YEAR}"
+    rf"|{_DAY}\.{_DAY}\.?[\u2013-]{_DAY}\.{_DAY}\.{_YEAR}"
     rf"|{_YEAR} ?[/\u2013-] ?{_YEAR}|[0-2]?\d\.[0-5]\d ?[\u2013-] ?[0-2]?\d\.[0-5]\d"
 )
 _IS_DATE = re.compile(_DATE)
@@ -52,13 +55,14 @@ _TOKEN = re.compile(r"[A-Za-z0-9-]*")
 _GLUED_BEFORE = re.compile(r"(?:[A-Za-z]{1,2}[_-]?|_|\d:)$")
 _GLUED_AFTER = re.compile(r"(?!(?:x|ext)\.? ?\d)[A-Za-z_]|:\d")
 _DECIMAL = re.compile(r"(?<!\d)\d\d?\.(?:\d{1,3}|\d{5,})(?![\d.])")
+_THOUSANDS = re.compile(r"\d{1,3}(?:[. \u00a0\u202f]\d{3})+")
 _SAYS_LINES = re.compile(r"(?:\blines? |\.[a-z]{1,4}:)$", re.IGNORECASE)
-_CURRENCY = "$€£¥₹%"
+_CURRENCY = "$€£¥₹₽₩元円%"
 
 _NEAR = r"\D{0,40}$"
 _SAYS = {
     "PHONE": re.compile(
-        r"(?:(?<!i)phone|t[eé]l[eé][fp]|(?<![a-z])(?:t[eé]l|tlf|cell?|fax|sms|call(?![_-])|ring)(?![a-z])"
+        r"(?:(?<!i)phone|t[eé]l[eé][fp]|(?<![a-z])(?:t[eé]l|tlf|ph|mob|cell?|fax|sms|call(?![_-])|ring)(?![a-z])"
         r"|mobil|m[oó]vil|celular|handy|whatsapp|msisdn|rufnummer|my number|(?:reach|text) me"
         rf"|тел|电话|電話|手机|携帯|전화){_NEAR}",
         re.IGNORECASE,
@@ -69,9 +73,9 @@ _SAYS = {
         re.IGNORECASE,
     ),
     "BANK": re.compile(
-        r"(?:ban[ckq]|iban|routing|sort.?code|(?<![a-z])(?:acct|aba|bsb|blz|rib|clabe|a/c)(?![a-z])"
+        r"(?:ban[ckq]|iban|routing|sort.?code|(?<![a-z])(?:acct|aba|bsb|blz|rib|clabe|[as]/c)(?![a-z])"
         r"|account.?(?:n[ou]|#|:|is |(?= ?$))|[ck]ont[oa](?![a-z])|konto|compte|cuenta|rekening"
-        rf"|сч[её]т|口座|账[号户]|계좌){_NEAR}",
+        rf"|сч[её]т|\u0440/\u0441|口座|账[号户]|계좌){_NEAR}",
         re.IGNORECASE,
     ),
 }
@@ -92,6 +96,9 @@ _SAYS_OTHER = re.compile(
 def personal_numbers(text: str) -> Iterator[Detection]:
     """Where two overlap, the longer is the right one."""
     yield from _ibans(text)
+    for match in _IN_FOURS.finditer(text):
+        if _is_card(_digits(match[0])):
+            yield Detection(*match.span(), "CARD")
     for run in _RUN.finditer(text):
         pieces = [piece.span() for piece in _PIECE.finditer(text, *run.span())]
         at = 0
@@ -169,7 +176,8 @@ def _valid_kind(text: str, start: int, stop: int, is_in_table: bool, is_named: b
     is_card_like = is_bare or in_fours or (len(digits) in (15, 16) and not is_in_table)
     if is_card_like and not has_plus and _is_card(digits):
         return "CARD"
-    if _GLUED_AFTER.match(text, stop) and not (has_plus and is_bare):
+    is_long = is_bare and (has_plus or (len(digits) > 10 and _is_among_words(text, start, stop)))
+    if _GLUED_AFTER.match(text, stop) and not is_long:
         return ""
     if has_plus:
         return "PHONE" if 8 <= len(digits) <= 15 else ""
@@ -179,8 +187,7 @@ def _valid_kind(text: str, start: int, stop: int, is_in_table: bool, is_named: b
         accounts = (ccc, cbu, new_zealand_account)
         is_valid = any(one.is_valid(digits) for one in accounts) or czech_account.is_valid(value)
         return "BANK" if is_valid and digits.strip("0") else ""
-    is_set_off = is_bare and len(digits) > 10 and before.endswith(("-", "_"))
-    if _GLUED_BEFORE.search(before[-3:]) and not is_set_off:
+    if _GLUED_BEFORE.search(before[-3:]) and not is_long:
         return ""
     if re.fullmatch(r"0[1-9]\d{8,11}|00[1-9]\d{8,12}|011[1-9]\d{9,11}", digits):
         return "PHONE"  # also of a range that is too new for the library, or kept for fiction
@@ -188,7 +195,14 @@ def _valid_kind(text: str, start: int, stop: int, is_in_table: bool, is_named: b
     is_other = is_bare and not is_named and _SAYS_OTHER.search(before)
     is_range = len(groups) == 2 and _SAYS_LINES.search(before)
     are_decimals = len(value.split()) > 1 and _DECIMAL.search(value)
-    if is_other or is_range or are_decimals or any(sign in _CURRENCY for sign in signs):
+    has_cents = _THOUSANDS.fullmatch(value) and re.match(r",\d\d(?!\d)", text[stop : stop + 4])
+    if (
+        is_other
+        or has_cents
+        or is_range
+        or are_decimals
+        or any(sign in _CURRENCY for sign in signs)
+    ):
         return ""
     if len(digits) >= 7 + is_bare and is_dialled(digits):
         return "PHONE"
@@ -201,7 +215,8 @@ def _valid_kind(text: str, start: int, stop: int, is_in_table: bool, is_named: b
 def _is_card(digits: str) -> bool:
     """No issuer's numbers begin with 0 or 7, and few with 1, 8 or 9, which times and ids do."""
     issuers = "23456" + {15: "1", 16: "89"}.get(len(digits), "")
-    return 13 <= len(digits) <= 19 and digits[0] in issuers and luhn.is_valid(digits)
+    is_issued = digits[0] in issuers and not digits.startswith("20")
+    return 13 <= len(digits) <= 19 and is_issued and luhn.is_valid(digits)
 
 
 def _digits(value: str) -> str:
@@ -213,6 +228,13 @@ def _in_hash(text: str, start: int, stop: int) -> bool:
     before = _TOKEN.findall(text[max(0, start - 64) : start][::-1])[0][::-1]
     after = _TOKEN.findall(text[stop : stop + 64])[0]
     return bool(_HASH.fullmatch(before + text[start:stop] + after))
+
+
+def _is_among_words(text: str, start: int, stop: int) -> bool:
+    """A space was forgotten. In an id, what touches it has capitals or more digits."""
+    before = _TOKEN.findall(text[max(0, start - 30) : start][::-1])[0].rstrip("-")
+    after = _TOKEN.findall(text[stop : stop + 30])[0]
+    return not re.search(r"[A-Z\d]", before[:-1] + after) and not before.isupper()
 
 
 def _trimmed(text: str, start: int, stop: int, kind: str, by_context: bool) -> Detection:

@@ -35,6 +35,9 @@ class UserPatterns:
         if len(wanted) > _MAX_PATTERNS:
             raise InputError(f"At most {_MAX_PATTERNS} patterns can be masked; join some with |.")
         self._patterns = [_compiled(source) for source in wanted]
+        # "Acme (UK) Ltd" is a regular expression too, and as one would not match itself.
+        named = (s for s in wanted if not _PLAIN_WORDS.fullmatch(s) and regex.search(r"\p{L}", s))
+        self._patterns += (regex.compile(_in_any_spelling(s), cache_pattern=False) for s in named)
         self._seconds_left = _SPARE_SECONDS
         self._matches_left = _SPARE_MATCHES
 
@@ -63,10 +66,18 @@ class UserPatterns:
 
 def names_pattern(names: Sequence[str]) -> regex.Pattern[str]:
     """Whole names in any case. Their parts only as written, since Will and May are words too."""
-    parts = {part for name in names for part in regex.findall(r"\p{Lu}[\p{L}\p{M}]{2,}", name)}
-    alone = (rf"\b{part}\b" for part in sorted(parts))
-    whole = map(_in_any_spelling, sorted(set(names) - parts, key=len, reverse=True))
+    spelt = {form for name in names for form in (name, _without_accents(name))}
+    parts = {part for name in spelt for part in regex.findall(r"\p{Lu}[\p{L}\p{M}]{2,}", name)}
+    alone = [rf"\b{part}(?:(?<=\p{{Cyrillic}})\p{{Ll}}{{1,3}})?\b" for part in sorted(parts)]
+    unspaced = ("".join(name.split()) for name in names)
+    for name in (name for name in unspaced if regex.fullmatch(r"[\p{Han}\p{Hangul}]{3,}", name)):
+        alone += r"\s?".join(name), name[:2]  # the family name comes first
+    whole = map(_in_any_spelling, sorted(spelt - parts, key=len, reverse=True))
     return regex.compile("|".join((*whole, *alone)), cache_pattern=False)
+
+
+def _without_accents(name: str) -> str:
+    return regex.sub(r"(?<=\p{Latin})\p{M}+", "", unicodedata.normalize("NFD", name))
 
 
 def _compiled(source: str) -> regex.Pattern[str]:

@@ -28,8 +28,13 @@ def mask_fact(store: Store, fact: str, session: Session) -> str:
 
 def search(store: Store, words: str) -> list[Listing]:
     """`Store.listings`, with the sessions in which those words were masked."""
+    return store.listings(words, as_stored(store, words))
+
+
+def as_stored(store: Store, words: str) -> str:
+    """With a placeholder for whatever of them any session has masked."""
     held = searching.matches(store.database, PLACEHOLDER.pattern) if words.strip() else ()
-    return store.listings(words, as_masked(store, words, held))
+    return as_masked(store, words, held)
 
 
 def _squeezed(text: str) -> str:

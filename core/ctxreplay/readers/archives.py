@@ -155,6 +155,8 @@ def _check_is_text(head: bytes) -> None:
     for mark, cause in _OTHER_FILES:
         if re.match(mark, head):
             raise NotALog(cause)
+    if not _CONTROL.search(head.decode("latin-1")):
+        return
     text = decode(head).text
     sample = text.rstrip("\x00") or text[:1]
     if len(_CONTROL.findall(sample)) > len(sample) / 100:

@@ -7,6 +7,7 @@ is new becomes a block.
 import json
 from collections import defaultdict
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from itertools import chain, dropwhile
 
@@ -117,6 +118,16 @@ class Threader:
         if history:
             self._by_request[call.conversation, history[-1].key].append((conversation, turn))
         return conversation
+
+    def forget_messages(self) -> None:
+        """For a caller whose calls share none."""
+        self._sent = {}
+
+    def fork(self) -> "Threader":
+        """A copy that can take other calls."""
+        builders = [conversation.builder for conversation in self.conversations]
+        frozen = (*self._keys, *(item for one in builders for item in (*one.blocks, *one.turns)))
+        return deepcopy(self, {id(item): item for item in frozen})
 
     def _key(self, part: Part | Block) -> int:
         # A reply comes back with its arguments re-serialised, or its text trimmed.

@@ -14,6 +14,7 @@ from ctxreplay.analysis.lapses.suspicion import LapseKind
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Block, Origin, Review, Session
+from ctxreplay.model.session import shared_tags
 from ctxreplay.text.phrases import excerpt
 
 _QUOTED_CHARS = 300
@@ -97,7 +98,7 @@ class SessionScan:
             session.id,
             session.title or excerpt(session.first_request),
             session.source,
-            session.tags,
+            tuple(shared_tags(session.tags)),
             session.model,
             started.date() if (started := session.started) else None,
             len(session.turns),

@@ -77,7 +77,7 @@ class _Guard:
             _check_site(connection)
             is_page = scope["type"] == "http" and _is_page(connection)
             if is_page and self._members and scope["path"] in self._members.paths:
-                return await self._members.answer(Request(scope, receive))
+                return await self._members.answer(Request(scope, receive), self._actor(connection))
             if actor := self._actor(connection):
                 return self._serving(connection, actor)
             if is_page:
@@ -101,6 +101,10 @@ class _Guard:
         if connection.scope["type"] == "websocket" and members and members.signed_in(connection):
             return _while(lambda: bool(members.signed_in(connection)), self._app)
         is_download = connection.scope["type"] == "http" and "/media/" in connection.scope["path"]
+        if is_download and connection.headers.get("sec-fetch-mode") == "cors":
+            # Streamlit's page checks a download with a request whose body it never reads. Six of
+            # those would take up all of a browser's connections.
+            connection.scope["headers"].append((b"range", b"bytes=0-0"))
         return _without_exports(self._app) if is_download and not actor.is_admin else self._app
 
     async def _sign_in(self, request: Request) -> Response:
@@ -117,6 +121,8 @@ class _Guard:
         try:
             response = await self._tokens.sign_in(request)
         except HTTPException as error:
+            if error.status_code != 429:
+                raise
             return form(error.status_code, error.headers or {}, fault=error.detail)
         return response or form(401, fault="That is not this server's access token.")
 

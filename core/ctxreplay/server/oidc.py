@@ -54,12 +54,14 @@ class Members:
     def link_to(page: str, **more: int) -> str:
         return f"{START}?{urlencode({'to': page, **more})}"
 
-    async def answer(self, request: Request) -> Response:
-        """For one of `paths`."""
+    async def answer(self, request: Request, actor: Actor | None) -> Response:
+        """For one of `paths`. `actor` is who is signed in, by any means."""
         if request.scope["path"] == START:
             return await self.start(request, request.query_params.get("to", "/"))
         return (
-            await self._finish(request) if request.scope["path"] == RETURN else self._end(request)
+            await self._finish(request)
+            if request.scope["path"] == RETURN
+            else self._end(request, actor)
         )
 
     async def start(self, request: Request, page: str) -> Response:
@@ -141,13 +143,14 @@ class Members:
         notices.set_cookie(request, response, _MEMBER, key, seconds + 1)
         return response
 
-    def _end(self, request: Request) -> Response:
+    def _end(self, request: Request, actor: Actor | None) -> Response:
         """A link only asks, or another site could sign people out."""
-        if request.method == "POST":
-            self._signed_in.pop(_key(request), None)
-        if actor := self.signed_in(request):
+        if actor and request.method != "POST":
             return notice(200, {}, leaving=actor.name)
-        return notice(200, {}, fault="You are signed out.", team=Members.link_to("/", anew=1))
+        self._signed_in.pop(_key(request), None)
+        response = notice(200, {}, fault="You are signed out.", team=self.link_to("/", anew=1))
+        response.delete_cookie(notices.cookie_name(request))  # the access token's
+        return response
 
 
 def _key(connection: HTTPConnection) -> str:

@@ -12,6 +12,7 @@ from starlette.responses import RedirectResponse, Response
 from ctxreplay.server import attempts, http, notices
 from ctxreplay.server.attempts import Attempts
 from ctxreplay.server.settings import Settings
+from ctxreplay.store import Store
 from ctxreplay.store.actor import Actor
 
 HOLDER = Actor("the access token")
@@ -43,6 +44,7 @@ class Tokens:
         fields = parse_qs((await http.read(request, http.SMALL_BYTES)).decode(errors="replace"))
         if self._owner(request, fields.get("token", [""])[0]) != HOLDER or not self._signer:
             return None
+        Store(via="dashboard", actor=HOLDER).audit.record("sign-in", (), "as administrator")
         response = RedirectResponse(notices.own_address(request), 303)
         cookie = self._signer.sign("signed-in").decode()
         notices.set_cookie(request, response, "", cookie, _COOKIE_SECONDS)

@@ -11,8 +11,9 @@ from ctxreplay.model import Session
 from ctxreplay.store import rows
 from ctxreplay.store.database import Connection, Database
 from ctxreplay.store.erasure import table_names
-from ctxreplay.store.importing import ImportBatch, Imported, Outcome, digest
+from ctxreplay.store.importing import ImportBatch, Imported
 from ctxreplay.store.store import Store
+from ctxreplay.store.versions import Outcome, digest
 
 _FORMER_ID = "former-id"
 
@@ -52,7 +53,7 @@ def write_later_states(
     A version that another import has since made longer is not the caller's to remove.
     """
     query = "SELECT id, digest FROM sessions WHERE id IN (SELECT unnest(?))"
-    held = connection.execute(query, [[version.id for version in heirs]]).fetchall()
+    held = connection.execute(query, [[one.id for one in heirs]]).fetchall() if heirs else []
     gone = {one.id: heirs[one] for one in map(StoredVersion._make, held) if one in heirs}
     rows.delete_sessions(connection, list(gone))
     placed = dict(zip(batch.log_ids, batch.write(connection), strict=True))

@@ -1,6 +1,6 @@
 """Storing spans and log records that arrive a few at a time, and rebuilding their sessions."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -8,14 +8,17 @@ from pydantic import TypeAdapter
 
 from ctxreplay.model import InputError, Session
 from ctxreplay.readers.traces import Span, read_spans, session_ids
+from ctxreplay.readers.traces.arriving import ArrivingSpans
 from ctxreplay.readers.traces.attributes import new_node
-from ctxreplay.readers.traces.otel import joining_texts, silent_calls
-from ctxreplay.store import erasure, importing, rows
+from ctxreplay.readers.traces.otel import joining_texts
+from ctxreplay.store import erasure, rows, versions
 from ctxreplay.store.database import Connection, Database
 from ctxreplay.store.growing import StoredVersion, write_later_states
 from ctxreplay.store.importing import ImportBatch
 from ctxreplay.store.store import Store
 
+ARRIVING = ArrivingSpans()
+"""It holds the text of sessions, so whoever learns of an erasure makes it forget."""
 _SPAN = TypeAdapter(Span)
 _RELATED = """FROM spans WHERE conversation IN (
     SELECT unnest($2) UNION SELECT conversation FROM spans WHERE trace_id IN (SELECT unnest($1))
@@ -35,51 +38,87 @@ class Receipt:
     """Model calls that were stored, and have no messages so far."""
 
 
+@dataclass
+class _Unreadable(Exception):
+    """Once stored, a span that cannot be read would stop its conversation for good."""
+
+    cause: str
+    hashes: list[bytes]
+
+
 def add_spans(store: Store, spans: Sequence[Span]) -> Receipt:
     """Stores the spans and their sessions in one transaction.
 
     It raises `InputError` if the store cannot be used.
     """
-    receipt = Receipt()
-    arrived: dict[bytes, tuple[str, Span]] = {}
+    return add_requests(store, [spans])[0]
+
+
+def add_requests(store: Store, requests: Sequence[Sequence[Span]]) -> list[Receipt]:
+    """The same for several senders' spans. They share a transaction unless some are faulty."""
+    receipts = [Receipt() for _ in requests]
+    each = [_as_stored(spans, receipt) for spans, receipt in zip(requests, receipts, strict=True)]
+    arrived = {hash: held for one in each for hash, held in one.items()}
+    while arrived:
+        try:
+            if (silent := _add(store, arrived)) is None:
+                continue
+        except _Unreadable as fault:
+            if len(requests) > 1:
+                return [add_spans(store, spans) for spans in requests]
+            receipts[0].rejected += ((fault.cause, arrived.pop(hash)[1]) for hash in fault.hashes)
+        else:
+            for one, receipt in zip(each, receipts, strict=True):
+                own = {(span.trace_id, span.id) for _, span in one.values()}
+                receipt.silent_calls = len(own & silent)
+            break
+    return receipts
+
+
+def _as_stored(spans: Sequence[Span], receipt: Receipt) -> dict[bytes, tuple[str, Span]]:
+    arrived = {}
     for span in spans:
         try:
             text = _SPAN.dump_json(span).decode()
             arrived[rows.text_hash(text)] = text, _SPAN.validate_json(text)
         except ValueError:
             receipt.rejected.append(("it is nested too deeply, or holds half a character", span))
-    while arrived and not _add(store, arrived, receipt):
-        pass
-    return receipt
+    return arrived
 
 
-def _add(store: Store, arrived: dict[bytes, tuple[str, Span]], receipt: Receipt) -> bool:
-    """False if it must be tried again: spans were rejected, or another writer came between."""
-    named = {id for _, span in arrived.values() for id in session_ids([span]).values()}
-    named |= _akin(store.database, [span for _, span in arrived.values()])
-    about = [list({span.trace_id for _, span in arrived.values()}), list(named)]
+def _add(store: Store, arrived: dict[bytes, tuple[str, Span]]) -> set[tuple[str, str]] | None:
+    """Returns the silent calls among the new spans; None if another writer came between."""
+    spans = [span for _, span in arrived.values()]
+    named = {id for span in spans for id in session_ids([span]).values()}
+    about = [list({span.trace_id for span in spans}), [*named, *_akin(store.database, spans)]]
     # In order of arrival, since messages that were logged at one instant have no other.
-    query = f"SELECT hash, span, session, digest, conversation {_RELATED} ORDER BY rowid"
+    query = f"SELECT hash, trace_id, session, digest, conversation {_RELATED} ORDER BY rowid"
     held = store.database.rows(query, about)
-    known = {hash: _SPAN.validate_json(text) for hash, text, *_ in held}
-    new = {hash: span for hash, (_, span) in arrived.items() if hash not in known}
-    if not new:
-        return True
-    spans = [*known.values(), *new.values()]
+    known = dict.fromkeys(hash for hash, *_ in held)
+    if not (new := {hash: span for hash, (_, span) in arrived.items() if hash not in known}):
+        return set()
+
+    def load(hashes: Collection[bytes]) -> dict[bytes, Span]:
+        query = "SELECT hash, span FROM spans WHERE hash IN (SELECT unnest(?))"
+        old = [hash for hash in hashes if hash not in new]
+        texts = store.database.rows(query, [old]) if old else []
+        own = {hash: new[hash] for hash in hashes if hash in new}
+        return own | {hash: _SPAN.validate_json(text) for hash, text in texts}
+
     try:
-        sessions, silent = read_spans(spans), silent_calls(new.values(), spans)
+        read = ARRIVING.read([*known, *new], {name for *_, name in held}, load)
     except InputError as error:
-        # Once stored, a span that cannot be read would stop its conversation for good.
-        for hash in [hash for hash, span in new.items() if not _is_readable(span)] or new:
-            receipt.rejected.append((str(error), arrived.pop(hash)[1]))
-        return False
-    conversations, batch = session_ids(spans), ImportBatch(sessions)
+        if error.__cause__:  # the store's own
+            raise
+        faulty = [hash for hash, span in new.items() if not _is_readable(span)]
+        raise _Unreadable(str(error), faulty or list(new)) from None
+    sessions, conversations, batch = read.sessions, read.ids, ImportBatch(read.sessions)
     built = {session.id for session in sessions}
     heirs = {
         # A session that only loses a trace to another keeps its marks.
         StoredVersion(session, digest): former if former in built else heir
-        for hash, _, session, digest, former in held
-        if session and (heir := conversations[known[hash].trace_id]) in built
+        for _, trace, session, digest, former in held
+        if session and (heir := conversations.get(trace, "")) in built
     }
     now = rows.stored_time(datetime.now(UTC))
     incoming = [
@@ -90,7 +129,7 @@ def _add(store: Store, arrived: dict[bytes, tuple[str, Span]], receipt: Receipt)
     with store.database.writing() as connection:
         hashes = connection.execute(f"SELECT hash {_RELATED}", about).fetchall()
         if {hash for (hash,) in hashes} != known.keys():
-            return False
+            return None
         imported = write_later_states(batch, connection, heirs)
         rows.insert(connection, "spans", incoming)
         stored = {
@@ -98,8 +137,7 @@ def _add(store: Store, arrived: dict[bytes, tuple[str, Span]], receipt: Receipt)
         }
         _label(connection, conversations, stored)
     store.log_imports(imported)
-    receipt.silent_calls = silent
-    return True
+    return read.silent_calls & {(span.trace_id, span.id) for span in new.values()}
 
 
 def _akin(database: Database, spans: Sequence[Span]) -> set[str]:
@@ -118,7 +156,7 @@ def _label(
     connection: Connection, conversations: dict[str, str], stored: dict[str, tuple[str, Session]]
 ) -> None:
     """Gives each span its conversation and its session, by which it is found and deleted."""
-    labels = {name: (id, importing.digest(session)) for name, (id, session) in stored.items()}
+    labels = {name: (id, versions.digest(session)) for name, (id, session) in stored.items()}
     table = [
         (trace, name, *labels.get(name, (None, None))) for trace, name in conversations.items()
     ]

@@ -34,6 +34,8 @@ _AS_JSON: dict[str, tuple[TypeAdapter[Any], object]] = {
     "side_calls": (TypeAdapter(tuple[SideCall, ...]), ()),
 }
 """The columns that hold JSON, each with its type and with what NULL stands for."""
+_schemas: dict[str, Any] = {}
+"""They are the same in every store, since one is migrated before it is written."""
 
 
 def text_hash(text: str) -> bytes:
@@ -74,8 +76,9 @@ def insert(
     """Through Arrow, which is many times faster than statements. Skips rows whose key is held."""
     if not rows:
         return
-    schema = pa.table(connection.sql(f"FROM {table} LIMIT 0")).schema
-    connection.register("incoming", pa.Table.from_pylist(list(rows), schema))
+    if table not in _schemas:
+        _schemas[table] = pa.table(connection.sql(f"FROM {table} LIMIT 0")).schema
+    connection.register("incoming", pa.Table.from_pylist(list(rows), _schemas[table]))
     unless_held = f" ANTI JOIN {table} USING ({', '.join(key)})" if key else ""
     connection.execute(f"INSERT INTO {table} SELECT incoming.* FROM incoming{unless_held}")
     connection.unregister("incoming")
@@ -84,7 +87,8 @@ def insert(
 def delete_sessions(connection: Connection, ids: list[str]) -> None:
     """To make way for later versions. Their texts stay, and so does what is kept beside them."""
     for table, column in (("sessions", "id"), ("blocks", "session"), ("turns", "session")):
-        connection.execute(f"DELETE FROM {table} WHERE {column} IN (SELECT unnest(?))", [ids])
+        if ids:
+            connection.execute(f"DELETE FROM {table} WHERE {column} IN (SELECT unnest(?))", [ids])
 
 
 def load_session(connection: Connection, id: str) -> Session | None:

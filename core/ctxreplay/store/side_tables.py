@@ -143,6 +143,8 @@ class StoreSettings:
     """Named values for the whole store, such as the retention period and the masking key."""
 
     database: Database
+    _secrets: dict[object, bytes] = field(default_factory=dict, repr=False, compare=False)
+    """By the store's stamp, since a masker is made for each file of a folder."""
 
     def get(self, name: str) -> str:
         found = self.database.rows("SELECT value FROM settings WHERE name = ?", [name])
@@ -155,8 +157,11 @@ class StoreSettings:
 
     def secret(self) -> bytes:
         """The key of the placeholders. The first process to ask makes it."""
-        if held := self.get("secret"):
-            return bytes.fromhex(held)
+        if (stamp := self.database.stamp) not in self._secrets and (held := self.get("secret")):
+            self._secrets.clear()
+            self._secrets[stamp] = bytes.fromhex(held)
+        if known := self._secrets.get(stamp):
+            return known
         with self.database.writing() as connection:
             new = {"name": "secret", "value": secrets.token_hex(32)}
             rows.insert(connection, "settings", [new], key=["name"])

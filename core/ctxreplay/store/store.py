@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
-from itertools import starmap
+from itertools import chain, islice, starmap
 from typing import Any
 
 from ctxreplay.model import InputError, Session
@@ -50,11 +50,18 @@ class Store:
         self, sessions: Sequence[Session], progress: Callable[[float], object] | None = None
     ) -> list[Imported]:
         """Imports one file's sessions in one transaction."""
-        batch = ImportBatch(sessions, progress)
+        return self.add_files([sessions], progress)[0]
+
+    def add_files(
+        self, groups: Sequence[Sequence[Session]], progress: Callable[[float], object] | None = None
+    ) -> list[list[Imported]]:
+        """Several files' sessions, as if one file after the other, but in one transaction."""
+        batch, sizes = ImportBatch(list(chain(*groups)), progress), list(map(len, groups))
         with self.database.writing() as connection:
-            imported = batch.write(connection)
+            imported = batch.write(connection, sizes)
         self.log_imports(imported)
-        return imported
+        each = iter(imported)
+        return [list(islice(each, size)) for size in sizes]
 
     def log_imports(self, imported: Sequence[Imported]) -> None:
         """In the audit log, once the transaction is through."""

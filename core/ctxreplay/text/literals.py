@@ -66,7 +66,8 @@ Finder = Callable[[str], tuple[str, ...]]
 
 def _distinctive(token: str) -> tuple[str, ...]:
     token = token.rstrip("./@+-")
-    if len(token) < 4 or _COMMONPLACE.fullmatch(token):
+    is_word = token.isalpha() and token[1:].islower()  # as most are
+    if is_word or len(token) < 4 or _COMMONPLACE.fullmatch(token):
         return ()
     if _NUMBER.fullmatch(token):
         is_year = len(token) == 4 and token.startswith(("19", "20"))
@@ -83,16 +84,12 @@ def _distinctive(token: str) -> tuple[str, ...]:
     return (token,) if is_value or _FILE.fullmatch(token) or _CODE_NAME.search(token) else ()
 
 
-def _in_chunk(chunk: str, in_token: Finder = _distinctive) -> tuple[str, ...]:
-    if chunk.isalpha() and chunk[1:].islower():  # as most are
-        return ()
-    return tuple(chain.from_iterable(map(in_token, _TOKEN.findall(_JSON_KEY.sub(" ", chunk)))))
-
-
-def literals(text: str, in_chunk: Finder = _in_chunk) -> tuple[str, ...]:
+def literals(text: str, in_token: Finder = _distinctive) -> tuple[str, ...]:
     """Ids, long numbers, paths, e-mail addresses and code names, once each, in order."""
     chunks = dict.fromkeys(_LINE_NUMBER.sub(" ", "\n" + unescaped(text)).split())
-    return tuple(dict.fromkeys(chain.from_iterable(map(in_chunk, chunks))))
+    rest = " ".join(chunks)
+    tokens = _TOKEN.findall(_JSON_KEY.sub(" ", rest) if '":' in rest else rest)
+    return tuple(dict.fromkeys(chain.from_iterable(map(in_token, tokens))))
 
 
 def short_values(text: str) -> tuple[str, ...]:
@@ -106,9 +103,8 @@ def exact_values(text: str, literals_in: Finder = literals) -> tuple[str, ...]:
 
 
 def caching_literals() -> Finder:
-    """A faster `literals` for one session: it remembers what lies between two spaces."""
-    in_chunk = partial(_in_chunk, in_token=lru_cache(CACHED_CHUNKS)(_distinctive))
-    return partial(literals, in_chunk=lru_cache(CACHED_CHUNKS)(in_chunk))
+    """A faster `literals` for one session: it remembers what each token holds."""
+    return partial(literals, in_token=lru_cache(CACHED_CHUNKS)(_distinctive))
 
 
 def unescaped(text: str) -> str:

@@ -7,8 +7,12 @@ from ctxreplay.text.json_values import unpacked
 
 _MIN_CHARS = 8
 """A shorter line, such as a closing brace, could come from anywhere."""
-_MARGIN = re.compile(r"\s*(?:(?:\S+?[:-])?\d+(?:[\t→:|-]|  ))?[-+\s]*")
-"""A line's number, with the file's name that a search adds, and a diff's sign."""
+_LINE = re.compile(
+    r"^(?>[^\S\n]*(?:(?:\S+?[:-])?\d+(?:[\t→:|-]|  ))?(?:[-+]|[^\S\n])*)"
+    rf"(?=.*?[^\W\d_])(.{{{_MIN_CHARS - 1},}}\S)",
+    re.MULTILINE,
+)
+"""One with a letter, after its margin: its number, the file that a search names, a diff's sign."""
 _OLD_FIELD = re.compile(r"old|original|before", re.IGNORECASE)
 _SEARCH_FIELD = re.compile(r"search|find", re.IGNORECASE)
 _HUNK = re.compile(r"^(?:@@|\*\*\* Update File:).*\n((?:[-+ ].*\n?|\n)+)", re.MULTILINE)
@@ -34,9 +38,8 @@ def replaced_lines(call: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _lines(text: str) -> Iterator[str]:
-    bare = (_MARGIN.sub("", line, count=1).rstrip() for line in text.split("\n"))
-    return (line for line in bare if len(line) >= _MIN_CHARS and any(map(str.isalpha, line)))
+def _lines(text: str) -> list[str]:
+    return _LINE.findall(text)
 
 
 def _strings(value: object) -> Iterator[tuple[str, str]]:

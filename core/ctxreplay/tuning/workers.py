@@ -14,7 +14,7 @@ import numpy as np
 
 from ctxreplay.engine.policy import Policy
 from ctxreplay.model import InputError, Review, Session
-from ctxreplay.store.importing import digest
+from ctxreplay.store.versions import digest
 from ctxreplay.tokens.prices import price_version
 from ctxreplay.tokens.tokenizer import tokenizer
 from ctxreplay.tuning.scoring import ScoreTable, TuningOptions, score

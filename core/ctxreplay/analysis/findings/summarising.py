@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from ctxreplay.analysis.findings.finding import Evidence, Finding, Severity
 from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.analysis.summary_audit import audit_recorded, audit_round
 from ctxreplay.engine.edits import State
 from ctxreplay.engine.replay import Replay
-from ctxreplay.model import Kind, Section, spans
+from ctxreplay.model import Kind, Section
 from ctxreplay.strategies.summary import Round, Stalled
 from ctxreplay.text.literals import is_context_specific
 from ctxreplay.text.phrases import listed
@@ -16,6 +17,7 @@ from ctxreplay.text.phrases import listed
 _ID = re.compile(r"(?!\d{4}-\d\d-\d\d$).*((?<![a-z\d])\d|\d{4}|\d[a-f]+\d).*")
 """It holds a number, and is no date and no name such as `sha256`."""
 _SOON_TURNS = 10
+_REPLYING = (Kind.ASSISTANT, Kind.REASONING, Kind.TOOL_CALL)
 _STATED_LINES, _STATED_VALUES = 4, 5
 """A message with more lines or values is pasted material, which a summary may well leave out."""
 _LOOP_ROUNDS, _LOOP_TURNS = 3, 4
@@ -27,7 +29,7 @@ def summaries(seen: Evidence) -> Iterator[Finding]:
     replay = seen.replay
     audits = [(turn, audit_round(replay, turn, round)) for turn, round in replay.notes(Round)]
     for turn in range(1, len(replay.session.turns) + 1) if replay.policy.follows_log else ():
-        if found := audit_recorded(replay, turn):
+        if found := audit_recorded(replay, turn, partial(_may_mislead, replay, turn)):
             audits.append((turn, found))
     if not audits:
         return
@@ -43,14 +45,8 @@ def summaries(seen: Evidence) -> Iterator[Finding]:
         ]
         rest = "\n".join(piece.block.text for piece in replay.pieces(turn) if missing)
         lost |= {v: turn for v in missing if v not in rest and not _is_reworded(v, replay, turn)}
-        # Harnesses append the log's own path to a summary, and a model may well work out a date.
-        for value in found.invented:
-            if (
-                replay.session.id not in value
-                and _ID.fullmatch(value)
-                and _may_mislead(replay, turn, value)
-            ):
-                invented.setdefault(value, turn)
+        for value in filter(partial(_may_mislead, replay, turn), found.invented):
+            invented.setdefault(value, turn)
     for verb, cases, remedy in (
         ("lost", lost, "Add a ledger, which keeps exact values."),
         ("invented", invented, "Have it copy values, never compose them."),
@@ -82,17 +78,20 @@ def _may_be_missed(replay: Replay, turn: int, value: str, last_at: int) -> bool:
         return True
     is_repeated = last_at >= replay.delta(turn).horizon or last_at in replay.delta(turn).entering
     is_open = len(replay.session.turns) - turn < _SOON_TURNS
-    results = (block.text for block in replay.session.blocks if block.kind is Kind.TOOL_RESULT)
-    is_findable = not _ID.fullmatch(value) and any(value in text for text in results)
+    kinds = (replay.session.blocks[at].kind for at in replay.index.lexicon.holders(value))
+    is_findable = not _ID.fullmatch(value) and Kind.TOOL_RESULT in kinds
     return (is_repeated or is_open) and not is_findable
 
 
 def _may_mislead(replay: Replay, turn: int, value: str) -> bool:
     """The log shows whether a reply took it up, unless it ends too soon for that."""
-    later = replay.session.turns[turn - 1 :]
-    replies = (replay.session.blocks[at].text for one in later for at in spans.positions(one.reply))
-    is_open = not replay.policy.follows_log or len(later) <= _SOON_TURNS
-    return is_open or any(value in text for text in replies)
+    # Harnesses append the log's own path to a summary, and a model may well work out a date.
+    if replay.session.id in value or not _ID.fullmatch(value):
+        return False
+    blocks, horizon = replay.session.blocks, replay.delta(turn).horizon
+    later = (blocks[at].kind for at in replay.index.lexicon.holders(value) if at >= horizon)
+    is_open = not replay.policy.follows_log or len(replay.session.turns) - turn < _SOON_TURNS
+    return is_open or any(kind in _REPLYING for kind in later)
 
 
 def _is_reworded(value: str, replay: Replay, turn: int) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 from ctxreplay.analysis.forgetting.chat import chat_of
 from ctxreplay.engine.replay import Replay, once_a_session
@@ -64,6 +64,8 @@ class Dialogue:
         self.blocks = blocks = replay.session.blocks
         self.exchanges: list[Exchange] = []
         self.turn_of: dict[int, int] = {}
+        self.has_failed, self.size_of = cache(self._has_failed), cache(self._size_of)
+        self.changes_something = cache(self._changes_something)
         self._seen: list[Spans] = [delta.seen for delta in replay.index.deltas]
         under_way: dict[int | None, Exchange | None] = {None: None}
         for delta in replay.index.deltas:
@@ -91,14 +93,14 @@ class Dialogue:
         """Whether a block is in that reply's own history."""
         return spans.holds(self._seen[self.turn_of[reply] - 1], at)
 
-    def has_failed(self, call: int) -> bool:
+    def _has_failed(self, call: int) -> bool:
         at = self.result_of.get(call)
         return at is not None and bool(_ERROR.search(self.blocks[at].text[:_ERROR_CHARS]))
 
-    def changes_something(self, call: int) -> bool:
+    def _changes_something(self, call: int) -> bool:
         return bool(_CHANGES.search(f"{self.blocks[call].tool} {self.blocks[call].text[:200]}"))
 
-    def size_of(self, at: int) -> int:
+    def _size_of(self, at: int) -> int:
         """In terms."""
         return sum(len(sentence.terms) for sentence in self.chat.sentences(at))
 

@@ -88,7 +88,7 @@ def _calls(dialogue: Dialogue) -> Iterator[Suspicion]:
         for at in (at for one in reversed(recent) for at in one.calls):
             call = blocks[at].tool, "".join(blocks[at].text.split())
             if not dialogue.has_failed(at):
-                if dialogue.changes_something(at):
+                if failed and dialogue.changes_something(at):
                     failed.clear()
                 continue
             error, first = dialogue.result_of[at], failed.setdefault(call, dialogue.result_of[at])

@@ -57,18 +57,35 @@ def _retelling(replay: Replay, passages: Collection[str]) -> Callable[[str], lis
         """Each of its sentences is in some line, and none has lost its "not"."""
         said = [(stems, denies) for stems, denies in claims(passage) if stems]
         return any(len(stems) > 1 for stems, _ in said) and all(
-            any(len(stems & held) >= _RESTATED * len(stems) and no >= denies for held, no in lines)
+            any(_is_mostly(stems, held) and no >= denies for held, no in lines)
             for stems, denies in said
         )
 
     @cache
+    def looked_for() -> list[tuple[str, str, set[str]]]:
+        """Each passage, as a quote, and the words of its longest sentence."""
+        return [
+            (
+                passage,
+                " ".join(passage.split()) if len(passage) >= _MIN_QUOTED_CHARS else "",
+                max((stems for stems, _ in claims(passage)), key=len, default=set()),
+            )
+            for passage in passages
+        ]
+
+    @cache
     def retold(text: str) -> list[str]:
         lines, flat = list(map(of_line, text.split("\n"))), " ".join(text.split())
+        anywhere = set[str]().union(*(stems for stems, _ in lines))
         return [
             passage
-            for passage in passages
-            if (len(passage) >= _MIN_QUOTED_CHARS and " ".join(passage.split()) in flat)
-            or is_restated(passage, lines)
+            for passage, quote, stems in looked_for()
+            if (quote and quote in flat)
+            or (_is_mostly(stems, anywhere) and is_restated(passage, lines))
         ]
 
     return retold
+
+
+def _is_mostly(stems: set[str], held: set[str]) -> bool:
+    return len(stems & held) >= _RESTATED * len(stems)

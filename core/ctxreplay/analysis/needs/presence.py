@@ -6,7 +6,6 @@ not have. Such a copy proves nothing, and neither do the results and memories th
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import takewhile
 from typing import NamedTuple
 
 from ctxreplay.engine.edits import Piece, State
@@ -46,8 +45,10 @@ def holds_whole(pieces: Iterable[Piece], at: int) -> bool:
 
 def first_seen(holders: Sequence[int], delta: TurnDelta) -> int | None:
     """The first of these blocks that is in this turn's own history."""
-    past = takewhile(lambda at: at < delta.horizon, holders)
-    return next((at for at in past if spans.holds(delta.seen, at)), None)
+    for at in holders:
+        if at >= delta.horizon or spans.holds(delta.seen, at):
+            return at if at < delta.horizon else None
+    return None
 
 
 def sweep(
@@ -67,20 +68,23 @@ def sweep(
 
     for delta, (came, left) in zip(replay.index.deltas, replay.moves, strict=True):
         held = lanes[delta.lane]
-        trimmed_echoes.update(*map(echoes_in, left))
+        if echoes:
+            trimmed_echoes.update(*map(echoes_in, left))
         for piece in came:
-            values, text, unsound = values_in(piece), piece.block.text, echoes_in(piece)
+            values = values_in(piece)
             if piece.at < 0:  # a summary or a ledger may have taken in an echo as that left
                 sound = [v for v in values if v in held or v not in trimmed_echoes]
-                values = memories.setdefault(text, sound)
+                values = memories.setdefault(piece.block.text, sound)
+            unsound = echoes_in(piece) if values and echoes else ()
             for value in values:
                 if value not in unsound:
                     held.setdefault(value, set()).add(piece)
         for piece in left:
             for value in values_in(piece):
-                held.get(value, set()).discard(piece)
-                if not held.get(value, True):
-                    del held[value]
+                if pieces := held.get(value):
+                    pieces.discard(piece)
+                    if not pieces:
+                        del held[value]
         yield delta, held
         for at in spans.positions(delta.turn.reply):
             said = values_in(replay.index.pieces[at])

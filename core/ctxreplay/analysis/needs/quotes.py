@@ -8,7 +8,7 @@ from itertools import groupby
 
 from ctxreplay.analysis.needs.need import Need
 from ctxreplay.analysis.needs.presence import Trial, is_whole, sweep
-from ctxreplay.analysis.needs.uses import AS_RECORDED, Use, judged
+from ctxreplay.analysis.needs.uses import Use, judged
 from ctxreplay.engine.edits import Piece
 from ctxreplay.engine.index.session_index import SessionIndex
 from ctxreplay.engine.replay import Replay, once_a_session
@@ -52,8 +52,7 @@ def quoted_lines(replay: Replay) -> QuotedLines:
         return quoted
     for at in range(len(index.blocks)):
         quoted.in_block[at] = index.lexicon.lines(at) & quoted.all
-    recorded = Replay(replay.session, AS_RECORDED)
-    for delta, there in sweep(recorded, _lines_held(quoted), quoted.is_copy):
+    for delta, there in sweep(replay.recorded, _lines_held(quoted), quoted.is_copy):
         for lines in filter(None, map(quoted.by_edit.get, spans.positions(delta.turn.reply))):
             if held := {line: {p.at for p in there[line]} for line in lines if line in there}:
                 votes = Counter(at for holders in held.values() for at in holders)

@@ -6,9 +6,6 @@ from typing import NamedTuple
 from ctxreplay.analysis.needs.need import Need, NeedKind
 from ctxreplay.analysis.needs.presence import IsCopy, Trial, holds_whole, sweep
 from ctxreplay.engine.edits import Piece
-from ctxreplay.engine.policy import Policy
-
-AS_RECORDED = Policy(baseline="as-recorded")
 
 
 class Use(NamedTuple):

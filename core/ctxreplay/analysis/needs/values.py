@@ -16,12 +16,12 @@ from ctxreplay.analysis.needs.presence import (
     seen_before,
     sweep,
 )
-from ctxreplay.analysis.needs.uses import AS_RECORDED, Use, judged
+from ctxreplay.analysis.needs.uses import Use, judged
 from ctxreplay.engine.edits import Piece
 from ctxreplay.engine.index.session_index import SessionIndex, TurnDelta
 from ctxreplay.engine.replay import Replay, once_a_session
 from ctxreplay.model import FIXED_KINDS, Kind, spans
-from ctxreplay.text.literals import around, is_context_specific
+from ctxreplay.text.literals import around, is_context_specific, short_values
 
 _SOURCES = (Kind.USER, Kind.TOOL_RESULT, Kind.DOCUMENT, Kind.ASSISTANT)
 _USERS = (Kind.ASSISTANT, Kind.TOOL_CALL)
@@ -34,9 +34,9 @@ _MAX_HOLDERS = 40
 class UsedValues:
     """The values that a session's replies used, and the blocks that hold them."""
 
-    holders: dict[str, list[int]]
+    holders: dict[str, Sequence[int]]
     is_copy: IsCopy
-    in_block: list[tuple[str, ...]]
+    in_block: list[list[str]]
     by_turn: dict[int, list[Use]] = field(default_factory=dict)
 
 
@@ -48,32 +48,34 @@ def find(trial: Trial) -> Iterator[Need]:
 @once_a_session
 def used_values(replay: Replay) -> UsedValues:
     index, blocks = replay.index, replay.session.blocks
-    held = [index.lexicon.values(at) for at in range(len(blocks))]
-    given = {block.tool for block in blocks}
-    given.update(*(held[at] for at, block in enumerate(blocks) if block.kind in FIXED_KINDS))
-    holders: dict[str, list[int]] = {}
-    for at, values in enumerate(held):
-        for value in values:
-            holders.setdefault(value, []).append(at)
+    lexicon, given = index.lexicon, {block.tool for block in blocks}
+    given.update(*(lexicon.values(at) for at, b in enumerate(blocks) if b.kind in FIXED_KINDS))
+    said_in = {at: lexicon.values(at) for at, block in enumerate(blocks) if block.kind in _USERS}
+    said_values = {v for v in set().union(*said_in.values()) - given if is_context_specific(v)}
+    short = {value for value in said_values if not lexicon.holders(value)}
+    short_holders: dict[str, list[int]] = {value: [] for value in short}
+    for at, block in enumerate(blocks if short else ()):
+        for value in short.intersection(short_values(block.text)):
+            short_holders[value].append(at)
+    holders = {value: short_holders.get(value) or lexicon.holders(value) for value in said_values}
 
     def sources(delta: TurnDelta) -> dict[str, int]:
-        said = (at for at in spans.positions(delta.turn.reply) if blocks[at].kind in _USERS)
         return {
             value: source
-            for at in said
-            for value in held[at]
-            if (source := first_seen(holders[value], delta)) is not None
-            if blocks[source].kind in _SOURCES and value not in given and is_context_specific(value)
+            for at in spans.positions(delta.turn.reply)
+            for value in said_in.get(at, ())
+            if (source := first_seen(holders.get(value, ()), delta)) is not None
+            if blocks[source].kind in _SOURCES
         }
 
     by_turn = [sources(delta) for delta in index.deltas]
     wanted = {value: holders[value] for values in by_turn for value in values}
-    used = UsedValues(
-        wanted,
-        seen_before({value: at[0] for value, at in wanted.items()}),
-        [tuple(value for value in values if value in wanted) for values in held],
-    )
-    recorded = sweep(Replay(replay.session, AS_RECORDED), _values_in(replay, used), used.is_copy)
+    in_block: list[list[str]] = [[] for _ in blocks]
+    for value, held in wanted.items():
+        for at in held:
+            in_block[at].append(value)
+    used = UsedValues(wanted, seen_before({v: at[0] for v, at in wanted.items()}), in_block)
+    recorded = sweep(replay.recorded, _values_in(replay, used), used.is_copy)
     for (delta, there), source_of in zip(recorded, by_turn, strict=True):
         # A path and the file name that ends it are one need.
         names = {v.rpartition("/")[2] for v in source_of if "/" in v and v in there}
@@ -91,7 +93,7 @@ def _values_in(replay: Replay, used: UsedValues) -> Callable[[Piece], Sequence[s
     def is_explained(value: str, text: str) -> bool:
         if value not in known:
             holders = used.holders[value]
-            holders = holders[:1] + holders[1:][-_MAX_HOLDERS:]
+            holders = [holders[0], *holders[1:][-_MAX_HOLDERS:]]
             known[value] = {_telling_words(replay.index, value, at) for at in holders}
         for passage in around(value, text, with_heading=True):
             said = set(lexicon.words_in(passage))

@@ -40,6 +40,7 @@ class Lexicon:
         ).__getitem__
         self.lines = _ByBlock(blocks, lambda text: frozenset(lines_in(text))).__getitem__
         self.rules = _ByBlock(blocks, standing_rules).__getitem__
+        self.holders = _Holders(blocks, literals)
         self.terms = TermIndex(blocks, words_in)
         self.uses = Uses(blocks, self.literals)
         self.mention = _Relation(blocks, partial(_mentions, self.literals, self.words))
@@ -71,6 +72,24 @@ class _Relation:
             known[one] = self._relate(topic, one)
         found: Scores = known[at]
         return found
+
+
+class _Holders:
+    """For a literal, the blocks that hold it, ascending."""
+
+    def __init__(self, blocks: Sequence[Block], literals: Callable[[int], Sequence[str]]) -> None:
+        self._blocks, self._literals, self._lock = blocks, literals, threading.Lock()
+        self._holders: dict[str, list[int]] = defaultdict(list)
+        self._read = 0
+
+    def __call__(self, literal: str) -> Sequence[int]:
+        if self._read < len(self._blocks):
+            with self._lock:
+                for at in range(self._read, len(self._blocks)):
+                    for one in self._literals(at):
+                        self._holders[one].append(at)
+                    self._read = at + 1
+        return self._holders.get(literal, ())
 
 
 class _ByBlock(dict[int, _Found]):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from ctxreplay.text.json_values import Object, as_name, dig, first, objects
 from ctxreplay.text.phrases import counted
@@ -25,7 +26,7 @@ class TreeRow:
     def is_message(self) -> bool:
         return self.raw.get("type") in ("user", "assistant")
 
-    @property
+    @cached_property
     def response_id(self) -> str | None:
         is_reply = self.raw.get("type") == "assistant"
         return as_name(dig(self.raw, "message", "id")) if is_reply else None
@@ -73,7 +74,7 @@ def _distinct(raw_rows: list[tuple[str, Object]]) -> dict[str, TreeRow]:
     """Each row once: resuming and compacting append earlier rows again."""
     rows: dict[str, TreeRow] = {}
     queue = _Queue(raw_rows)
-    latest, compacted, repeated = None, set[str](), set[str]()
+    latest, compacted, repeated, numbers = None, 0, set[str](), dict[str | None, int]()
     for place, raw in raw_rows:
         uuid = as_name(raw.get("uuid"))
         if not uuid:
@@ -83,10 +84,15 @@ def _distinct(raw_rows: list[tuple[str, Object]]) -> dict[str, TreeRow]:
             repeated.add(uuid)
         else:
             link = "logicalParentUuid" if raw.get("logicalParentUuid") else "parentUuid"
-            if latest and as_name(raw.get(link)) in repeated & compacted:
+            if (
+                latest
+                and (linked := as_name(raw.get(link))) in repeated
+                and numbers[linked] < compacted
+            ):
                 raw = raw | {link: latest.raw["uuid"]}  # it goes on from the end, not from there
             if raw.get("subtype") == "compact_boundary":
-                compacted.update(rows)
+                compacted = len(rows)
+            numbers[uuid] = len(rows)
             latest = rows[uuid] = TreeRow(place, raw)
             repeated.clear()
     return rows

@@ -1,11 +1,14 @@
 """Assembling the nodes of any number of traces into sessions."""
 
+from bisect import bisect_right
 from collections import defaultdict
-from dataclasses import fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from ctxreplay.model import Block, InputError, Kind, Origin, Session, Turn
-from ctxreplay.readers.call_matching import Call, thread
+from ctxreplay.readers.call_matching import Call, Threader
 from ctxreplay.readers.traces.call_tree import CallTree, TraceNode
 from ctxreplay.readers.traces.duplicates import distinct_calls
 from ctxreplay.readers.traces.gaps import content_key, fill_gaps, has_history, restore_call_ids
@@ -16,6 +19,27 @@ from ctxreplay.wire.message import SYSTEM_ROLES, TOOLS_ROLE, with_tools
 from ctxreplay.wire.usage import with_lifetime
 
 _Item = TypeVar("_Item", Block, Turn, Session)
+_FIELDS = attrgetter(*(one.name for one in fields(TraceNode)))
+_QUICK_CALLS = 8
+"""As few take no longer to thread again than to copy."""
+_CHECKPOINTS = 3
+
+
+@dataclass
+class _Progress:
+    """A conversation, as far as some of its calls."""
+
+    basis: list[object] = field(default_factory=list)
+    calls: list[TraceNode] = field(default_factory=list)
+    asked: dict[str, tuple[Kind, str]] = field(default_factory=dict)
+    threader: Threader = field(default_factory=lambda: Threader(keeps_reasoning=True))
+
+    def fork(self, basis: list[object]) -> "_Progress":
+        own = basis[: len(self.calls)]
+        return _Progress(own, list(self.calls), dict(self.asked), self.threader.fork())
+
+
+Checkpoints = list[_Progress]
 
 
 def session_ids(nodes: list[TraceNode]) -> dict[str, str]:
@@ -31,18 +55,23 @@ def session_ids(nodes: list[TraceNode]) -> dict[str, str]:
     return ids | first_traces(unnamed) if len({node.trace_id for node in unnamed}) > 1 else ids
 
 
-def sessions(nodes: list[TraceNode]) -> list[Session]:
-    """One for each conversation that has a model call, earliest first."""
-    ids = session_ids(nodes)
+def sessions(
+    nodes: list[TraceNode], ids: Mapping[str, str], checkpoints: Mapping[str, Checkpoints]
+) -> list[Session]:
+    """One for each conversation that has a model call, earliest first.
+
+    A conversation that is given a list of checkpoints goes on from those, and adds to them.
+    """
     grouped: dict[str, list[TraceNode]] = defaultdict(list)
     for node in sorted(nodes, key=lambda node: node.order):
         grouped[ids[node.trace_id]].append(node)
-    return [session for id, held in grouped.items() if (session := _session(id, CallTree(held)))]
+    made = (_session(id, CallTree(held), checkpoints.get(id)) for id, held in grouped.items())
+    return list(filter(None, made))
 
 
 def file_sessions(nodes: list[TraceNode], notes: list[str]) -> list[Session]:
     """The sessions of a whole file, which should have some."""
-    found = sessions(nodes)
+    found = sessions(nodes, session_ids(nodes), {})
     if not found:
         raise InputError(f"its trace has {counted(len(nodes), 'span')}, but no model call")
     empty = [session for session in found if not session.blocks]
@@ -59,26 +88,49 @@ def file_sessions(nodes: list[TraceNode], notes: list[str]) -> list[Session]:
     return found
 
 
-def _session(id: str, tree: CallTree) -> Session | None:
+def _session(id: str, tree: CallTree, checkpoints: Checkpoints | None) -> Session | None:
     tool_runs = [node for node in tree.nodes if node.role == "tool" and node.reply.parts]
-    nodes: list[TraceNode] = []
-    asked: dict[str, tuple[Kind, str]] = {}
-    for node in distinct_calls(tree):
-        node.agent = node.agent or next((s.agent for s in tree.above(node) if s.agent), None)
-        restore_call_ids(node, asked)
-        asked |= {part.call_id: content_key(part) for part in node.reply.parts if part.call_id}
-        fill_gaps(node, nodes, tool_runs)
-        _add_agents_instructions(node, tree.owner(node))
-        nodes.append(node)
-    if not nodes:
+    if not (calls := distinct_calls(tree)):
         return None
-    (conversation,) = thread([_call(node, id) for node in nodes])
-    builder = conversation.builder
+    for node in calls:
+        node.agent = node.agent or next((s.agent for s in tree.above(node) if s.agent), None)
+    is_kept = checkpoints is not None and len(calls) > _QUICK_CALLS
+    basis = _basis(calls, tree, tool_runs) if is_kept else []
+    sound = [one for one in checkpoints or () if one.basis == basis[: len(one.basis)]]
+    done = sound[-1].fork(basis) if sound else _Progress()
+    # What comes late is mostly a part of the last call, or the agent's span of the last trace.
+    opening = next(n for n, node in enumerate(calls) if node.trace_id == calls[-1].trace_id)
+    for n, node in enumerate(calls[(start := len(done.calls)) :], start):
+        if is_kept and n > start and n in (opening, len(calls) - 1):
+            sound.append(done.fork(basis))
+        restore_call_ids(node, done.asked)
+        done.asked |= {part.call_id: content_key(part) for part in node.reply.parts if part.call_id}
+        fill_gaps(node, done.calls, tool_runs)
+        _add_agents_instructions(node, tree.owner(node))
+        done.calls.append(node)
+        done.threader.add(_call(node, id))
+        done.threader.forget_messages()
+    if checkpoints is not None:
+        traces = [node.trace_id for node in calls]
+        between = (c for c in sound[:-1] if traces[len(c.calls) - 1] != traces[len(c.calls)])
+        checkpoints[:] = [*between, *sound[-1:]][-_CHECKPOINTS:]
+    nodes, builder = done.calls, done.threader.conversations[0].builder
     builder.notes += dict.fromkeys(note for node in nodes for note in node.notes)
     builder.notes += _notes(nodes, tool_runs)
     user_id = next((node.user_id for node in tree.nodes if node.user_id), None)
     tags = tuple(dict.fromkeys(tag for node in tree.nodes for tag in node.tags))
     return _mended(builder.build(id, user_id=user_id, tags=tags))
+
+
+def _basis(calls: list[TraceNode], tree: CallTree, tool_runs: list[TraceNode]) -> list[object]:
+    """For each call, all that its turn is made from, besides the calls before it."""
+    starts, done, basis = [run.order[0] for run in tool_runs], 0, list[object]()
+    for call in calls:
+        runs, owner = tool_runs[done : bisect_right(starts, call.order[0])], tree.owner(call)
+        done += len(runs)
+        ran = [(run.start, run.reply) for run in runs]
+        basis.append((_FIELDS(call), owner and (owner.role, owner.prompt), ran))
+    return basis
 
 
 def _add_agents_instructions(call: TraceNode, agent: TraceNode | None) -> None:
@@ -91,7 +143,8 @@ def _add_agents_instructions(call: TraceNode, agent: TraceNode | None) -> None:
 
 
 def _call(node: TraceNode, conversation: str) -> Call:
-    prompt = [replace(m, time=node.start) for m in with_tools(node.prompt, node.tools)]
+    sent = with_tools(node.prompt, node.tools)
+    prompt = [replace(m, time=node.start, source=m.source or node.prompt_source) for m in sent]
     for message in prompt:
         if message.role == TOOLS_ROLE:
             message.source = node.reply.source
@@ -136,8 +189,8 @@ def _mended(session: Session) -> Session:
 
 
 def _whole(item: _Item) -> _Item:
-    held = ((field.name, getattr(item, field.name)) for field in fields(item))
-    texts = {name: value for name, value in held if type(value) is str}
+    held = ((name, getattr(item, name)) for name in item.__dataclass_fields__)
+    texts = {name: value for name, value in held if type(value) is str and not value.isascii()}
     mended: dict[str, Any] = {
         k: new for k, v in texts.items() if (new := without_surrogates(v)) != v
     }

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
-from ctxreplay.model import Origin
+from ctxreplay.model import Kind, Origin
 from ctxreplay.text.json_values import Object
 from ctxreplay.wire.message import Message, Part
 
@@ -33,6 +33,8 @@ class TraceNode:
     agent: str | None = None
     prompt: list[Message] = field(default_factory=list)
     """As much as is recorded."""
+    prompt_source: str = ""
+    """The place of those of its messages that have none, as other calls share them."""
     tools: list[Part] = field(default_factory=list)
     reply: Message = field(default_factory=lambda: Message("assistant"))
     """What the model wrote, or what a tool returned."""
@@ -46,6 +48,8 @@ class TraceNode:
     cache_seconds: int | None = None
     """The lifetime that its request asked for."""
     notes: list[str] = field(default_factory=list)
+    said: list[tuple[Kind, str]] | None = None
+    """Its history's content, once `joining` has worked that out."""
 
     @property
     def order(self) -> tuple[datetime, datetime, str]:

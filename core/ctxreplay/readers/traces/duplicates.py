@@ -83,7 +83,7 @@ def _fill(call: TraceNode, twin: TraceNode) -> None:
     """The record nearest the wire is believed, and the other gives what it lacks."""
     if has_history(twin) and (not has_history(call) or call.incomplete > twin.incomplete):
         call.prompt, call.incomplete = twin.prompt, twin.incomplete
-        call.tools = twin.tools or call.tools
+        call.tools, call.prompt_source = twin.tools or call.tools, twin.prompt_source
     call.tools = call.tools or twin.tools
     call.agent = call.agent or twin.agent
     call.follows = call.follows or twin.follows

@@ -61,6 +61,7 @@ def restore_call_ids(call: TraceNode, asked: dict[str, tuple[Kind, str]]) -> Non
 
     `asked` holds the calls of earlier replies, by id.
     """
+    call.prompt = list(call.prompt)  # other calls may share the list, and its messages
     for i, message in enumerate(call.prompt):
         if message.role != "assistant":
             continue
@@ -72,7 +73,8 @@ def restore_call_ids(call: TraceNode, asked: dict[str, tuple[Kind, str]]) -> Non
                 key = content_key(part)
                 if id := next((id for id in orphans if asked.get(id, key) == key), None):
                     orphans.remove(id)
-                    message.parts[at] = part._replace(call_id=id)
+                    call.prompt[i] = replace(call.prompt[i], parts=list(call.prompt[i].parts))
+                    call.prompt[i].parts[at] = part._replace(call_id=id)
 
 
 def _system(call: TraceNode) -> list[Message]:

@@ -34,10 +34,9 @@ def first_traces(nodes: list[TraceNode]) -> dict[str, str]:
     endings: dict[object, list[_Ending]] = defaultdict(list)
     firsts: dict[str, str] = {}
     for call in sorted((node for node in nodes if node.role == "model"), key=lambda n: n.order):
-        trace, history = call.trace_id, _said(call.prompt)
-        told = history[
-            : max((i + 1 for i, (kind, _) in enumerate(history) if kind in _WRITTEN), default=0)
-        ]
+        trace, history = call.trace_id, history_of(call)
+        replies = (n for n in range(len(history), 0, -1) if history[n - 1][0] in _WRITTEN)
+        told = history[: next(replies, 0)]
         if trace not in firsts and (key := call.follows or (told and told[-1])):
             others = (one for one in endings[key][: -_CANDIDATES - 1 : -1] if one.trace != trace)
             own = [one for one in others if users.get(one.trace) == users.get(trace)]
@@ -57,6 +56,12 @@ def first_traces(nodes: list[TraceNode]) -> dict[str, str]:
             seen.add(firsts[trace])
             firsts[trace] = firsts[firsts[trace]]
     return firsts
+
+
+def history_of(call: TraceNode) -> _Said:
+    if call.said is None:
+        call.said = _said(call.prompt)
+    return call.said
 
 
 def _said(messages: list[Message]) -> _Said:

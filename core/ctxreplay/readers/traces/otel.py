@@ -1,6 +1,6 @@
 """Reader for OpenTelemetry spans. The vocabulary is chosen span by span."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -24,10 +24,14 @@ def read_spans(spans: Iterable[Span]) -> list[Session]:
     Spans that hold no messages yet give no session.
     """
     spans = once_each(spans)
-    nodes = list(map(_node, spans))
+    nodes = list(map(read_node, spans))
     ids = assembly.session_ids(nodes)
-    sessions = assembly.sessions(nodes)
     inferred = {ids[span.trace_id] for span in spans if openinference.speaks(span)}
+    return with_formats(assembly.sessions(nodes, ids, {}), inferred)
+
+
+def with_formats(sessions: list[Session], inferred: Collection[str]) -> list[Session]:
+    """Those that have messages. `inferred` are the ids of those in OpenInference's vocabulary."""
     return [
         replace(session, format=OPENINFERENCE if session.id in inferred else GENAI)
         for session in sessions
@@ -41,39 +45,27 @@ def session_ids(spans: Iterable[Span]) -> dict[str, str]:
     spans = once_each(spans)
     ids = assembly.session_ids([new_node(span, "other") for span in spans])
     has_unnamed = sum(trace == id for trace, id in ids.items()) > 1  # whose content must be read
-    return assembly.session_ids(list(map(_node, spans))) if has_unnamed else ids
+    return assembly.session_ids(list(map(read_node, spans))) if has_unnamed else ids
 
 
 @refusing_deep_json()
 def joining_texts(spans: Iterable[Span]) -> list[str]:
     """The replies by which calls that name no conversation could be joined to stored ones."""
     found: list[str] = []
-    for call in _calls(spans):
+    heads = ((span, new_node(span, "other")) for span in once_each(spans))
+    unnamed = (span for span, head in heads if not (head.conversation or head.process_conversation))
+    for call in map(read_node, unnamed):
         replies = [message for message in call.prompt if message.role == "assistant"]
-        if not (call.conversation or call.process_conversation):
+        if call.role == "model":
             found += (part.text for one in (*replies[-1:], call.reply) for part in one.parts[-1:])
     return list(filter(None, found))
 
 
-@refusing_deep_json()
-def silent_calls(new: Iterable[Span], spans: Iterable[Span]) -> int:
-    """The model calls among `new` in traces where no call has a message, by all the `spans`."""
-    bare = [call for call in _calls(new) if not _has_messages(call)]
-    traces = {call.trace_id for call in bare}
-    related = _calls(span for span in spans if span.trace_id in traces)
-    traces -= {call.trace_id for call in related if _has_messages(call)}
-    return sum(call.trace_id in traces for call in bare)
-
-
-def _calls(spans: Iterable[Span]) -> list[TraceNode]:
-    return [node for node in map(_node, once_each(spans)) if node.role == "model"]
-
-
-def _has_messages(call: TraceNode) -> bool:
+def has_messages(call: TraceNode) -> bool:
     return has_history(call) or any(part.text for part in call.reply.parts)
 
 
-def _node(span: Span) -> TraceNode:
+def read_node(span: Span) -> TraceNode:
     if not openinference.speaks(span):
         return genai.read_node(span) if genai.speaks(span) else new_node(span, "other")
     node = openinference.read_node(span)
@@ -101,7 +93,7 @@ def _matches(name: str, log: LogFile) -> bool:
 
 @refusing_deep_json()
 def _read(log: LogFile) -> list[Session]:
-    nodes = [_node(span) for span in once_each(_spans(log, log.notes))]
+    nodes = [read_node(span) for span in once_each(_spans(log, log.notes))]
     return assembly.file_sessions(nodes, log.notes)
 
 

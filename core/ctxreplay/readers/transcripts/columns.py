@@ -45,6 +45,8 @@ _END_USER = (
     "user(id|uuid|email)",
     "e?mail(address|adresse)?",
 )
+_ADDRESS = re.compile(r"(?:[^<>@]{0,80}<)?[^\s@]+@[^\s@]+\.\w+>?")
+_STAFF = re.compile(f"{_AGENT}$|^{_AGENT}|assignee|owner|operator|staff|inbox|recipient|^(to|b?cc)")
 CUSTOMER_NAME = re.compile(f"{_OWNER}((full|first|last)?name)?")
 _WITHIN = re.compile(r".*(turn|round|step|exchange|message).*")
 """These number the parts of one conversation."""
@@ -74,11 +76,21 @@ def by_heading(headings: Sequence[str]) -> Columns:
     return found
 
 
-def of_end_user(headings: Sequence[str]) -> int | None:
-    """It may serve as the speaker or the conversation besides."""
+def of_end_user(headings: Sequence[str], held: dict[int, Cells] | None = None) -> list[int]:
+    """The likeliest first. One may serve as the speaker or the conversation besides."""
     simple = [simplified(heading) for heading in headings]
-    found = (i for one in _END_USER for i, name in enumerate(simple) if re.fullmatch(one, name))
-    return next(found, None)
+    named = [i for one in _END_USER for i, name in enumerate(simple) if re.fullmatch(one, name)]
+    addresses = [
+        i
+        for i, column in (held or {}).items()
+        if cells.mostly(column[:_SEEN], _ADDRESS.fullmatch) and not _STAFF.search(simple[i])
+    ]
+    return list(dict.fromkeys(named + addresses))
+
+
+def is_customers(heading: str) -> bool:
+    """Under "Email" or "user_id", an agent's row may hold the agent's own."""
+    return any(re.fullmatch(one, simplified(heading)) for one in _END_USER[:2])
 
 
 def is_enough(columns: Columns) -> bool:

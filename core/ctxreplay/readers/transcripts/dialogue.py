@@ -9,6 +9,7 @@ from datetime import datetime
 from itertools import groupby, pairwise
 
 from ctxreplay.model import WARNING, Kind, Session
+from ctxreplay.model.session import ALIAS
 from ctxreplay.readers.builder import SessionBuilder
 from ctxreplay.readers.logfile import LogFile
 from ctxreplay.readers.options import BOTH_SIDES, Side, folded
@@ -35,8 +36,8 @@ class Line:
     time: datetime | None = None
     is_private: bool = False
     files: Sequence[Part] = ()
-    user_id: str | None = None
-    """Its row's. On an agent's row that may be the agent's own."""
+    user_ids: Sequence[str] = ()
+    """Its row's. On an agent's row they may be the agent's own."""
 
 
 @dataclass
@@ -53,6 +54,8 @@ class Conversation:
     passed_over: Sequence[str] = ()
     """Labels that were not taken for speakers, but might be."""
     model: str | None = None
+    user_ids: Sequence[str] = ()
+    """More of them, where fields beside the messages give several."""
     names: dict[str, None] = field(default_factory=dict)
     """The customer's, where a field beside the messages gives them."""
 
@@ -129,16 +132,22 @@ def sessions(log: LogFile, conversations: list[Conversation]) -> Iterator[Sessio
         if builder.blocks:
             log.understood.speakers.append(sides | dict.fromkeys(one.passed_over, Side.NOT_SPEAKER))
             log.understood.customers.append(_customer_names(one, sides))
-            user = one.user_id or _end_user(one.lines)
-            yield builder.build(one.id, one.model, title=one.title, user_id=user, tags=one.tags)
+            user, *others = _end_user(one) or [None]
+            tags = (*one.tags, *(f"{ALIAS}{other}" for other in others))
+            yield builder.build(one.id, one.model, title=one.title, user_id=user, tags=tags)
         else:
             blank.append(one.place)
     log.skipped(blank, "the conversation has no public message")
 
 
-def _end_user(lines: list[Line]) -> str | None:
-    customers_first = sorted(lines, key=lambda line: line.side is not Side.CUSTOMER)
-    return next((line.user_id for line in customers_first if line.user_id), None)
+def _end_user(one: Conversation) -> list[str | None]:
+    """Their ids. A cell that is merged over a ticket's rows is filled on the first alone."""
+    filled = [line for line in one.lines if line.user_ids]
+    own = [line for line in filled if line.side is Side.CUSTOMER]
+    is_merged = filled == one.lines[:1] and sum(ln.side is Side.AGENT for ln in one.lines) > 1
+    rows = (own or (filled if is_merged else []))[:1]
+    given = (one.user_id, *one.user_ids, *(id for line in rows for id in line.user_ids))
+    return list(dict.fromkeys(filter(None, given)))
 
 
 def _customer_names(one: Conversation, sides: dict[str, Side]) -> tuple[str, ...]:

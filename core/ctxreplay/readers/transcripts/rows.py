@@ -25,6 +25,7 @@ _OUTCOME = re.compile(
 )
 _CONTACTS = ("contact", "lead")
 _TAGS = re.compile(r"(ticket|conversation)?tags?")
+_NOBODY = re.compile(r"\W*(n/?a|nan|none|null|unknown|anonymous|guest|0)?\W*", re.IGNORECASE)
 _PERSON = re.compile(r"(.+?)(name|email|id)?")
 _GUESSES: dict[Column, str] = {"text": "messages", "speaker": "speakers"}
 _GUESSES["conversation"] = "conversations' ids"
@@ -49,8 +50,8 @@ class Table:
 
 def facts(one: Conversation, fields: dict[str, str]) -> None:
     """Takes the title, end user, model, tags and outcome from the fields beside a conversation."""
-    if (at := columns.of_end_user(list(fields))) is not None:
-        one.user_id = dialogue.id_of(list(fields.values())[at]) or one.user_id
+    given = list(fields.values())
+    one.user_ids = _user_ids(given, columns.of_end_user(list(fields))) or one.user_ids
     for heading, value in fields.items():
         name = columns.simplified(heading)
         if value and name in ("title", "subject", "shortsummary"):
@@ -77,7 +78,12 @@ def conversations(log: LogFile, table: Table) -> list[Conversation]:
         i for i, name in enumerate(table.headings) if _KIND.fullmatch(columns.simplified(name))
     ]
     sides, bands = _sides_of_roles(table, at), _bands(table, at)
-    user_at, names_at = _end_user_column(log, table), _name_columns(table, at)
+    user_at, names_at = _end_user_columns(log, table), _name_columns(table, at)
+    theirs = [
+        i
+        for i in user_at
+        if "user" in log.options.columns or columns.is_customers(table.headings[i])
+    ]
     id, nameless, wordless = "", [], []
     for n, (place, row) in enumerate(zip(table.places, table.rows, strict=True)):
         if n in bands:
@@ -94,11 +100,12 @@ def conversations(log: LogFile, table: Table) -> list[Conversation]:
         if key not in found:
             one = table.owners[n] if table.owners else Conversation([], place, id or None)
             facts(one, {} if table.owners else dict(zip(table.headings, row, strict=True)))
-            one.user_id = one.user_id if table.owners else None  # any of its rows may say
+            one.user_ids = one.user_ids if table.owners else []  # any of its rows may say
             found[key] = one, []
         found[key][0].names.update(dict.fromkeys(row[i] for i in names_at))
+        found[key][0].user_ids = found[key][0].user_ids or _user_ids(row, theirs)
         for line in lines:
-            line.user_id = None if user_at is None else dialogue.id_of(row[user_at])
+            line.user_ids = _user_ids(row, user_at)
             named = (side for i, side in parties.items() if folded(row[i]) == folded(line.speaker))
             line.side = sides.get(own.get("role", "")) or line.side or next(named, None)
             line.is_private |= own.get("private") in private
@@ -116,12 +123,19 @@ def conversations(log: LogFile, table: Table) -> list[Conversation]:
     return [one for one, _ in found.values()]
 
 
-def _end_user_column(log: LogFile, table: Table) -> int | None:
+def _end_user_columns(log: LogFile, table: Table) -> list[int]:
     chosen, headings = log.options.columns.get("user"), table.headings
-    at = columns.of_end_user(headings) if chosen is None else columns.position(chosen, headings)
-    if at is not None and log.understood.headings is headings:
-        log.understood.columns["user"] = headings[at]
-    return at
+    found = columns.of_end_user(headings, table.by_column)
+    if chosen is not None:
+        found = [] if (at := columns.position(chosen, headings)) is None else [at]
+    if found and log.understood.headings is headings:
+        log.understood.columns["user"] = headings[found[0]]
+    return found
+
+
+def _user_ids(row: list[str], at: list[int]) -> list[str]:
+    given = (row[i].strip() for i in at if not _NOBODY.fullmatch(row[i].strip()))
+    return list(filter(None, map(dialogue.id_of, given)))
 
 
 def _name_columns(table: Table, at: columns.Columns) -> list[int]:
@@ -272,11 +286,11 @@ def _transcripts_in_cells(log: LogFile, table: Table, at: columns.Columns) -> li
         (f"{p} ".lstrip(), row[i].split("\n"))
         for p, row in zip(table.places, table.rows, strict=True)
     ]
-    found, user_at, names_at = [], _end_user_column(log, table), _name_columns(table, at)
+    found, user_at, names_at = [], _end_user_columns(log, table), _name_columns(table, at)
     for held, row in zip(text.conversations(log, texts), table.rows, strict=True):
         for one in held:
             facts(one, dict(zip(table.headings, row, strict=True)))
-            one.user_id = None if user_at is None else dialogue.id_of(row[user_at])
+            one.user_ids = _user_ids(row, user_at)
             one.names.update(dict.fromkeys(row[n] for n in names_at if n != i))
             found.append(replace(one, id=row[ids] or None) if ids != i else one)
     return found
