@@ -46,6 +46,7 @@ def serving(folder: Path, command: Sequence[object], **environment: str) -> Iter
             if server.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"The server did not start: {log.read_text()}")
             time.sleep(0.03)
+        (folder / "server.pid").write_text(str(server.pid))
         yield f"http://127.0.0.1:{port}"
     finally:
         server.kill()

@@ -27,9 +27,11 @@ class Row(NamedTuple):
         return f"{self.work:<52}{figures}  {times:>7} (at most {target})  {verdict}"
 
 
-def in_turns(measure: Callable[[_Side], float], ours: _Side, theirs: _Side) -> tuple[float, float]:
+def in_turns(
+    measure: Callable[[_Side], float], ours: _Side, theirs: _Side, repeats: int = REPEATS
+) -> tuple[float, float]:
     """The median of each side. They take turns, as a shared machine's speed drifts."""
-    pairs = [(measure(ours), measure(theirs)) for _ in range(REPEATS)]
+    pairs = [(measure(ours), measure(theirs)) for _ in range(repeats)]
     first, second = map(median, zip(*pairs, strict=True))
     return first, second
 

@@ -5,6 +5,7 @@ import platform
 import sys
 
 from benchmarks import importing, replaying, screens
+from benchmarks.scale import dashboard, growth, logs, policies, traces
 
 PARTS = {
     "replay": replaying.against_peer,
@@ -13,6 +14,11 @@ PARTS = {
     "start": screens.starting,
     "screens": screens.long_session,
     "library": screens.library,
+    "growth": growth.rows,
+    "logs": logs.rows,
+    "traces": traces.rows,
+    "load": dashboard.rows,
+    "policies": policies.rows,
 }
 
 

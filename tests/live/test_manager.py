@@ -8,8 +8,9 @@ import pytest
 from openai.types.chat import ChatCompletionMessage
 from PIL import Image
 
-from ctxreplay import ContextManager, InputError, read
+from ctxreplay import ContextManager, InputError, load_policy, read
 from ctxreplay.engine.loop import ReplayLoop
+from ctxreplay.live import handover
 from ctxreplay.live.apis import content
 from ctxreplay.model import Kind
 from ctxreplay.tokens.counter import TokenCounter
@@ -201,3 +202,27 @@ def test_threads_each_get_the_request_for_their_own_history(tmp_path):
         sent = list(pool.map(lambda n: manager.prepare(said[: 2 * n - 1]), lengths))
     assert list(map(opening_words, sent)) == [f"u1 a{n - 1} u{n}" for n in lengths]
     assert read(tmp_path / "log")[0].turns == manager.session.turns
+
+
+def test_a_new_manager_goes_on_from_one_that_is_gone_and_gives_the_same(monkeypatch):
+    chosen, talk = load_policy("priority", budget=300), exchanges(40)
+    kept, folded, advance = ContextManager(chosen), [], ReplayLoop.advance
+    expected = [kept.prepare(talk[:n]) for n in range(41, 80, 2)]
+    monkeypatch.setattr(ReplayLoop, "advance", lambda *given: folded.append(1) or advance(*given))
+    assert [ContextManager(chosen).prepare(talk[:n]) for n in range(41, 80, 2)] == expected
+    assert len(folded) == 40
+
+
+@pytest.mark.parametrize("change", ["policy", "tools", "history", "time"])
+def test_a_new_manager_starts_afresh_if_anything_differs(change):
+    def prepared(budget=300, tools=(), first="u1", now=1000):
+        manager = ContextManager(load_policy("priority", budget=budget))
+        manager.prepare([user(first), *exchanges(30)[1:-1]], tools, now)
+        return {turn.time.timestamp() for turn in manager.session.turns}
+
+    tool = {"type": "function", "function": {"name": "track"}}
+    changes = {"policy": {"budget": 301}, "tools": {"tools": [tool]}, "history": {"first": "Hi"}}
+    handover._waiting.clear()
+    assert (prepared(), prepared(now=2000)) == ({1000}, {1000})
+    differing = {"now": 3000} | changes.get(change, {"now": 5})
+    assert prepared(**differing) == {differing["now"]}

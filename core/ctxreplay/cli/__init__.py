@@ -38,6 +38,9 @@ class _Commands(click.Group):
         except InputError as error:
             click.echo(str(error), err=True)
             ctx.exit(2)
+        except MemoryError:
+            click.echo("There is not enough memory for this. Try fewer or smaller logs.", err=True)
+            ctx.exit(2)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

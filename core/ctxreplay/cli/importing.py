@@ -132,10 +132,11 @@ def _report(reading: Reading, imported: list[Imported]) -> None:
     say(f"{reading.name} ({reading.sessions[0].format}): {told}{only}")
     if beside := kept_beside(reading.sessions, imported):
         say(f"  {beside}")
-    if lacking := sum(s.format in TICKET_FORMATS and not s.user_id for s in reading.sessions):
+    lacking = sum(s.format in TICKET_FORMATS and not s.user_id for s in reading.sessions)
+    if lacking and len(reading.sessions) > 1:
         say(
             f"  No end user is named in {counted(lacking, 'conversation')}. Deleting a customer "
-            "goes by that: use --column user=NAME or --end-user.",
+            "goes by that: use --column user=NAME to say where it is.",
             err=True,
         )
     notes = list(dict.fromkeys(note for session in reading.sessions for note in session.notes))

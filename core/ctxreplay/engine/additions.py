@@ -31,15 +31,21 @@ def inserted(context: Context, edit: Insert, name: str, order: float, held: Piec
 
 def restored(context: Context, edit: Restore, order: int = 0) -> Piece:
     """Words return to their place as they were. All else is quoted, so no tool pair is broken."""
-    block, place = context.index.blocks[edit.at], _place(context, edit.where, edit.at, order)
-    if (held := context.added.get(edit.at)) and held.place == place:
-        return held
-    if lead := _lead(block, edit.where):
-        block = Block(block.id, Kind.MEMORY, lead + block.text, "user", _OWN_MESSAGE)
-    else:
-        block = replace(block, message=_OWN_MESSAGE)
-    tokens = restored_tokens(context, edit.at, edit.where)
-    return Piece(block, edit.at, tokens, Section.MEMORY, place, State.RESTORED)
+    at, place = edit.at, _place(context, edit.where, edit.at, order)
+    known: dict[int, Piece] = context.index.shared(("restored", edit.where))
+    piece = known.get(at)
+    if piece is None:
+        block = context.index.blocks[at]
+        if lead := _lead(block, edit.where):
+            block = Block(block.id, Kind.MEMORY, lead + block.text, "user", _OWN_MESSAGE)
+        else:
+            block = replace(block, message=_OWN_MESSAGE)
+        tokens = restored_tokens(context, at, edit.where)
+        piece = known[at] = Piece(block, at, tokens, Section.MEMORY, place, State.RESTORED)
+    elif piece.place != place:
+        piece = known[at] = Piece(piece.block, at, piece.tokens, piece.section, place, piece.state)
+    held = context.added.get(at)
+    return held if held and held.place == place else piece
 
 
 def restored_tokens(context: Context, at: int, where: Where) -> int:
@@ -55,8 +61,9 @@ def _lead(block: Block, where: Where) -> str:
 def _place(context: Context, where: Where, after: int | None, order: float) -> float:
     pieces, newest = context.index.pieces, context.delta.newest
     if where == "in-order" and after is not None:
-        unit = context.units.get(context.index.unit[after], [])
-        return max(pieces[at].place for at in (after, *unit)) + _NUDGE * (order + 1)
+        unit = context.units.get(context.index.unit[after])
+        last = max(pieces[at].place for at in (after, *unit)) if unit else pieces[after].place
+        return last + _NUDGE * (order + 1)
     if where == "before-newest" and newest is not None:
         return pieces[newest].place - 0.0005 + _NUDGE * order
     return START + order

@@ -37,6 +37,17 @@ class Replay:
         self.record = follow_log(self.index) if policy.follows_log else self._simulate()
 
     def _simulate(self) -> ReplayLog:
+        """Most trimmers go by their own settings, so another budget changes none of their edits."""
+        trimmers = self.policy.trimmers
+        if not trimmers or any(one.heeds_budget or one.runs_code for one in trimmers):
+            return self._folded()
+        known, key = self.index.shared("trimmed"), repr(trimmers)
+        record: ReplayLog = known.get(key) or self._folded()
+        known.clear()
+        known[key] = record
+        return record
+
+    def _folded(self) -> ReplayLog:
         forked = self.forks
         loop = (
             TrimmerLoop(self.index, self.policy, self.limit.tokens, forked)

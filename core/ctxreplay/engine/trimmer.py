@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
+from operator import attrgetter
 from typing import Any, ClassVar, NamedTuple, Self
 
 from ctxreplay.engine.edits import Note, Piece, State
@@ -59,6 +60,7 @@ class HeldMessage:
 
 
 Messages = list[HeldMessage]
+_TOKENS = attrgetter("tokens")
 
 
 def messages_of(index: SessionIndex, positions: Iterable[int]) -> Messages:
@@ -67,6 +69,10 @@ def messages_of(index: SessionIndex, positions: Iterable[int]) -> Messages:
     known: dict[tuple[Piece, ...], HeldMessage] = index.shared("messages")
     each = (tuple(pieces[i] for i in group) for group in groups)
     return [known.get(own) or known.setdefault(own, HeldMessage(own, index)) for own in each]
+
+
+def tokens_of(messages: Messages) -> int:
+    return sum(map(_TOKENS, messages))
 
 
 def system_lead(messages: Messages) -> int:
@@ -96,7 +102,7 @@ class TrimmerTurn:
 
     def tokens(self, messages: Messages) -> int:
         """Of a prompt with these messages, as the provider would count it."""
-        return sum(one.tokens for one in messages) + self.fixed + self.attached + self.drift
+        return tokens_of(messages) + self.fixed + self.attached + self.drift
 
     @property
     def recorded(self) -> Messages:

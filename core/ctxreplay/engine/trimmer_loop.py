@@ -11,7 +11,7 @@ from ctxreplay.engine.editor import ENGINE
 from ctxreplay.engine.edits import Drop, Event, Insert, Piece, ReplayLog, Restore, Rewrite, State
 from ctxreplay.engine.index.session_index import START, SessionIndex, TurnDelta
 from ctxreplay.engine.policy import Policy
-from ctxreplay.engine.trimmer import HeldMessage, Messages, TrimmerTurn, messages_of
+from ctxreplay.engine.trimmer import HeldMessage, Messages, TrimmerTurn, messages_of, tokens_of
 from ctxreplay.model import Block, Kind, Section, spans
 
 ATTACHED = Block("", Kind.DOCUMENT, "[Attached after a compaction, and not logged]", "user", -1)
@@ -96,14 +96,14 @@ class TrimmerLoop:
         """While the prompts are the log's own, its bill says best how large they are."""
         turn, delta, sizes = lane.turn, lane.turn.delta, self.index.sizes
         lane.logged += sum(map(sizes.block, delta.entering)) - sum(map(sizes.block, delta.leaving))
-        own = sum(message.tokens for message in messages) + lane.used[Section.TOOLS]
+        own = (sent := tokens_of(messages)) + lane.used[Section.TOOLS]
         turn.is_in_step = abs(own - lane.logged) <= _IN_STEP_WITHIN * own
         if turn.is_in_step and delta.turn.number in sizes.gaps and delta.turn.usage:
             turn.attached = max(0, sizes.unlogged(delta.turn) - sizes.calibration.overhead)
-            turn.drift += delta.turn.usage.prompt_tokens - turn.tokens(messages)
-        elif turn.tokens(messages) < turn.last_tokens:
+            turn.drift += delta.turn.usage.prompt_tokens - sent - turn.tokens([])
+        elif sent + turn.tokens([]) < turn.last_tokens:
             turn.drift = 0
-        turn.last_tokens = turn.tokens(messages)
+        turn.last_tokens = sent + turn.tokens([])
 
     def _send(self, lane: _Lane, messages: Messages) -> None:
         differences = compress(count(), map(is_not, lane.sent, messages))

@@ -7,6 +7,7 @@ import threading
 import uuid
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Self
@@ -117,7 +118,7 @@ class ContextManager:
                 raise InputError(f"Cannot prepare the request: {error}.") from None
             self.note = ""
             if read.api is CHAT:
-                body = self._taken(read, time).trimmed(read, self._cache_markers).body
+                body = plain(self._taken(read, time).trimmed(read, self._cache_markers).body)
             else:
                 self._warn(
                     f"These are messages for {read.api.title}, and prepare() turns them into Chat "
@@ -158,6 +159,12 @@ class ContextManager:
     def _read(self, messages: Sequence[Any], tools: Sequence[Any]) -> Request:
         if not all(isinstance(given, list | tuple) for given in (messages, tools)):
             raise InputError("messages and tools must be lists")
+        with suppress(InputError):  # the whole history is then checked, to name the place
+            known = min(_READER.leading(CHAT, messages), len(messages) - 1)
+            if known > 0 and api_of_messages(new := plain(messages[known:])) is CHAT:
+                checked_body({"messages": messages[known:], "tools": tools})
+                body = {"messages": [*messages[:known], *new], "tools": plain(tools)}
+                return _READER.read(CHAT, body, self._head.model)
         api = api_of_messages(held := plain(messages))
         body = {api.history: held, "tools": plain(tools)}
         if api.history == "messages":

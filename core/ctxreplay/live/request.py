@@ -1,9 +1,10 @@
 """Reading a live request so that it can be edited in place. What it repeats is read only once."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from operator import attrgetter
 from typing import Any
 from weakref import WeakValueDictionary
@@ -115,6 +116,14 @@ class RequestReader:
             except InputError as error:
                 raise InputError(f"{api.history}[{place}]: {error}") from None
         return Request(api, body, as_name(body.get("model")) or model, fixed, given, entries)
+
+    def leading(self, api: Api, messages: Sequence[Any]) -> int:
+        """How many of the first messages it has read before, as that API's."""
+        known = (
+            type(raw) is dict and (api.name, _fingerprint(raw), 1) in self._known
+            for raw in messages
+        )
+        return sum(takewhile(bool, known))
 
     def _once(
         self, key: tuple[object, ...], read: Callable[[Api, Any], Any], api: Api, raw: object

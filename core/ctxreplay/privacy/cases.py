@@ -22,6 +22,7 @@ NEAR = "the same id, and partly the same messages"
 NAMESAKE = "the same id, but other messages"
 MENTION = "mentions them, and has no end user"
 _COPIES = (VERSION, OTHERS_COPY, NEAR)
+_MOST_SHOWN = 30
 _TELLING_CHARS = 30
 """Of the customer's own words. Many chats share a greeting, and all of the bot's lines."""
 
@@ -48,7 +49,7 @@ class Case:
     @property
     def left(self) -> str:
         """What stays of `related`, as a sentence; empty for nothing."""
-        named = listed([f"{id} ({why})" for id, why in self.related.items()], 10)
+        named = listed([f"{id} ({why})" for id, why in self.related.items()], 5)
         return f"Still stored: {named}." if self.related else ""
 
     @property
@@ -62,9 +63,9 @@ class Case:
         return "\n".join(
             (
                 f"This {does} {self._named}.",
-                *(f"  {id}: {why}" for id, why in self.included.items()),
+                *_reasons(self.included),
                 *(["It leaves these, unless you give --related:"] if self.related else []),
-                *(f"  {id}: {why}" for id, why in self.related.items()),
+                *_reasons(self.related),
             )
         )
 
@@ -93,6 +94,12 @@ class Case:
             included={id: found[id] for id in chosen},
             related={id: why for id, why in found.items() if id not in ids},
         )
+
+
+def _reasons(found: dict[str, str]) -> list[str]:
+    lines = [f"  {id}: {why}" for id, why in found.items()]
+    rest = len(lines) - _MOST_SHOWN
+    return lines[:_MOST_SHOWN] + [f"  And {rest:,} more; --dry-run --json lists all."] * (rest > 0)
 
 
 def find_case(

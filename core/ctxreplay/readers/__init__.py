@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from ctxreplay.model import InputError, NotALog, Session, UnknownFormat, expect
-from ctxreplay.readers import accounting, native
+from ctxreplay.readers import accounting, limits, native
 from ctxreplay.readers.agents import (
     atif,
     claude_code,
@@ -151,6 +151,8 @@ def read_file(file: File, options: ImportOptions) -> Reading:
     except InputError as error:
         # Without its traceback, which would keep the parsed file in memory.
         return Reading(file.name, fault=type(error)(str(error)), understood=log.understood)
+    except MemoryError:
+        return Reading(file.name, fault=InputError(limits.NO_MEMORY))
     return Reading(file.name, _with_distinct_ids(sessions), understood=log.understood)
 
 

@@ -144,9 +144,11 @@ def _files(
                 yield File(name, lines, notes=notes)
                 return
             _check_is_text(head)
-            content: bytes | InputError = _whole(stream) if depth else stream.read()
+            content: bytes | InputError = limits.joined(limits.as_text_file(_chunks(stream)))
     except _FAULTS as error:
         content = _cause(error)
+    except MemoryError:
+        content = InputError(limits.NO_MEMORY)
     yield File(name, content)
 
 

@@ -1,7 +1,7 @@
 """Size limits on input. They lie well above real logs, and keep a runaway file out of memory."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ctxreplay.model import InputError
 
@@ -17,6 +17,7 @@ ROWS = 5_000_000
 """Lines of text or of JSON Lines, or rows of a table."""
 VALUES = 50_000_000
 """Cells of a table, or lists and objects of JSON: each takes far more room in memory than saved."""
+NO_MEMORY = "it needs more memory than there is; split it into parts"
 
 
 def check(found: int, limit: int, unit: str) -> None:
@@ -32,3 +33,15 @@ def joined(pieces: Iterable[bytes]) -> bytes:
         check(held.tell() + len(piece), FILE_BYTES, "bytes")
         held.write(piece)
     return held.getvalue()
+
+
+def as_text_file(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """The same pieces, until they show that it has too many lines. Parsing those takes minutes.
+
+    Indented lines do not count here: they may be those of one JSON value.
+    """
+    lines = 0
+    for piece in pieces:
+        indented = piece.count(b"\n ") + piece.count(b"\n\t") + piece.endswith(b"\n")
+        check(lines := lines + piece.count(b"\n") - indented, ROWS, "lines")
+        yield piece

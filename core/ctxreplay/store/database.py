@@ -4,7 +4,7 @@ import os
 import random
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,13 @@ from ctxreplay.store import encryption, files
 from ctxreplay.store.migrations import MIGRATIONS
 
 _FULL = re.compile("No space left|File too large|quota exceeded|not enough space")
+_NO_MEMORY = re.compile(
+    "Out of Memory|could not allocate|failed to (?:allocate|pin)", re.IGNORECASE
+)
 _DAMAGED = re.compile("Corrupt |Serialization Error|Could not read enough bytes")
 _LOCK_WAIT_SECONDS = 60
+_FRUGAL = "SET memory_limit = '200MB'; SET threads = 1"
+"""DuckDB otherwise keeps all that it has read, up to most of the machine's memory."""
 DRAFT = '"ctxreplay/draft"'
 """DuckDB names a database after its file, and no file can have this name."""
 Connection = duckdb.DuckDBPyConnection
@@ -103,14 +108,39 @@ class Database:
                 yield connection
                 connection.commit()
 
+    def scanned(self, query: str, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        """`rows` for a query that reads the whole store, in little memory if that can be done."""
+        if not self.exists:
+            return []
+        with self.reading() as connection:
+            try:
+                connection.execute(_FRUGAL)
+                return connection.execute(query, parameters).fetchall()
+            except duckdb.OutOfMemoryException:
+                pass
+            finally:
+                connection.execute("RESET memory_limit; RESET threads")
+            return connection.execute(query, parameters).fetchall()
+
+    def rewrite(self, fill: Callable[[Connection], object], new_key: str | None = None) -> None:
+        """`fill` is given the store with its tables again, empty, as `DRAFT`, which replaces it."""
+        try:
+            with self._rewriting(new_key, is_frugal=True) as connection:
+                fill(connection)
+        except InputError as error:
+            if not _NO_MEMORY.search(str(error.__cause__)):  # as with a few very large texts
+                raise
+            with self._rewriting(new_key, is_frugal=False) as connection:
+                fill(connection)
+
     @contextmanager
-    def rewriting(self, new_key: str | None = None) -> Iterator[Connection]:
-        """The store with its tables again, empty, as `DRAFT`. The draft then takes its place."""
+    def _rewriting(self, new_key: str | None, is_frugal: bool) -> Iterator[Connection]:
         with self._locked():
             with self.writing():
                 pass  # migrates it
             with files.successor(self.path) as draft, self._connect(False, new_key) as connection:
                 connection.execute("CHECKPOINT")  # the log must not outlive its file
+                connection.execute(_FRUGAL if is_frugal else "RESET memory_limit")
                 ((name,),) = connection.execute("SELECT current_database()").fetchall()
                 _attach(connection, draft, DRAFT, new_key or self._key())
                 connection.execute(f"COPY FROM DATABASE {_identifier(name)} TO {DRAFT} (SCHEMA)")
@@ -128,10 +158,12 @@ class Database:
         if encryption.is_encrypted(self.path):
             with suppress(_WrongKey), self.reading():
                 return False
-        former = Database(self.path, encryption.OLD_KEY)
-        with former.rewriting(key) as connection:
+
+        def fill(connection: Connection) -> None:
             ((name,),) = connection.execute("SELECT current_database()").fetchall()
             connection.execute(f"COPY FROM DATABASE {_identifier(name)} TO {DRAFT} (DATA)")
+
+        Database(self.path, encryption.OLD_KEY).rewrite(fill, key)
         return True
 
     def check_cipher(self) -> None:

@@ -21,7 +21,8 @@ _TOMBSTONE_SECONDS = 7 * 24 * 3600
 
 def erase(database: Database, ids: Sequence[str]) -> None:
     """From every table with a `session` column, and with them all texts that no block uses."""
-    with database.rewriting() as connection:
+
+    def fill(connection: Connection) -> None:
         connection.execute("CREATE TEMP TABLE doomed AS SELECT unnest(?::VARCHAR[]) id", [ids])
         kept = dict.fromkeys(table_names(connection), "true")
         kept |= dict.fromkeys(
@@ -43,6 +44,8 @@ def erase(database: Database, ids: Sequence[str]) -> None:
                 UNION ALL SELECT {_TOMBSTONE.format("id")}, ? FROM doomed""",
             [str(time.time())],
         )
+
+    database.rewrite(fill)
 
 
 def was_erased(connection: Connection, id: str, since: float) -> bool:

@@ -31,7 +31,7 @@ def mentioning(database: Database, names: Sequence[str]) -> list[str]:
     test = _anywhere("regexp_matches({0}, $1, 'i')")
     query = f"SELECT id FROM sessions WHERE user_id IS NULL AND {test} ORDER BY rowid"
     pattern = rf"(^|[^A-Za-z0-9._-]|\\[nrt])({either})($|[^A-Za-z0-9_-])"
-    return [id for (id,) in database.rows(query, [pattern])]
+    return [id for (id,) in database.scanned(query, [pattern])]
 
 
 def matches(database: Database, pattern: str) -> list[str]:
@@ -39,7 +39,7 @@ def matches(database: Database, pattern: str) -> list[str]:
     query = f"""SELECT DISTINCT unnest(regexp_extract_all(text, $1)) FROM (
         SELECT text FROM texts UNION ALL SELECT {_FIELDS} FROM sessions
         UNION ALL SELECT DISTINCT speaker FROM blocks)"""
-    return [match for (match,) in database.rows(query, [pattern])]
+    return [match for (match,) in database.scanned(query, [pattern])]
 
 
 def _anywhere(test: str) -> str:

@@ -73,7 +73,7 @@ class Store:
         """The latest import first. A search looks in ids, titles, tags, names and every message."""
         columns = ", ".join(f'"{field.name}"' for field in fields(Listing))
         matching, words = searching.with_words((search, *others))
-        found = self.database.rows(
+        found = (self.database.scanned if words else self.database.rows)(
             f"SELECT {columns} FROM sessions WHERE {matching} ORDER BY imported DESC, rowid", words
         )
         dated: Iterator[Any] = ((*row, rows.loaded_time(started)) for *row, started in found)

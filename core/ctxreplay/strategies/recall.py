@@ -106,10 +106,15 @@ class Recall(AcrossSessions):
     def fill(self, context: Context, space: int) -> Iterator[Insert | Restore | Note]:
         if not context.gone and not self.earlier(context):
             return
-        ranked = sorted(self._shortlist(context, space), key=lambda one: -one.score)
+        ranked = self._shortlist(context, space)
+        if self.decay_rate:
+            ranked.sort(key=lambda one: -one.score)
         taken, noted = 0, []
         for rank, one in enumerate(ranked, 1):
-            if self.top_k and taken == self.top_k:
+            is_full = self.top_k and taken == self.top_k
+            if rank > _NOTED and (is_full or one.tokens > space):
+                continue
+            if is_full:
                 outcome = f"not in the top {self.top_k}"
             elif one.tokens > space:
                 outcome = f"ranked {'first' if rank == 1 else rank}, did not fit"
@@ -121,7 +126,7 @@ class Recall(AcrossSessions):
                 else:
                     yield Restore(one.at, reason, self.where, 100 * one.score)
             if rank <= _NOTED:
-                noted.append(one._replace(outcome=outcome))
+                noted.append(Match(*one[:-1], outcome))
         if noted:
             yield Shortlist(tuple(noted))
 
@@ -139,10 +144,11 @@ class Recall(AcrossSessions):
     def _weight(self, seconds: float) -> float:
         return math.exp(-self.decay_rate * seconds / _HOUR_SECONDS)
 
-    def _shortlist(self, context: Context, space: int) -> Iterator[Match]:
+    def _shortlist(self, context: Context, space: int) -> list[Match]:
         """The best matches that are not in the prompt: twice as many as could be restored."""
-        count = tokens = 0
+        found, count, tokens, most = list[Match](), 0, 0, 2 * self.top_k or None
         texts = {p.block.text for p in context.pieces.values() if p.state is State.KEPT}
+        sizes: dict[int, int] = context.index.shared(("restored sizes", self.where))
         for session, block, at, similarity, age in self._matches(context):
             if block.text in texts or not (session or at in context.gone):
                 continue
@@ -150,13 +156,16 @@ class Recall(AcrossSessions):
             if session:
                 size = message_tokens(context, _quoted(block))
             else:
-                size = restored_tokens(context, at, self.where)
-            hours = age / _HOUR_SECONDS
-            yield Match(block, at, session, size, similarity, self._weight(age), hours)
+                size = sizes.get(at) or sizes.setdefault(
+                    at, restored_tokens(context, at, self.where)
+                )
+            weight = self._weight(age) if self.decay_rate else 1.0
+            found.append(Match(block, at, session, size, similarity, weight, age / _HOUR_SECONDS))
             if size <= space:
                 count, tokens = count + 1, tokens + size
-            if tokens >= 2 * space or count == (2 * self.top_k or None):
-                return
+            if tokens >= 2 * space or count == most:
+                break
+        return found
 
     def _matches(self, context: Context) -> Iterator[_Hit]:
         """The best first. Under every budget they are the same, so the best few are kept."""

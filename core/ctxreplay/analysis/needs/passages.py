@@ -1,12 +1,12 @@
 """Following what was said through a replay's prompts, whether it is kept, quoted or restated."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 
-from ctxreplay.analysis.needs.presence import Holders, is_whole, sweep
+from ctxreplay.analysis.needs.presence import Holders, holds_whole, is_whole, sweep
 from ctxreplay.engine.edits import Piece
 from ctxreplay.engine.index.session_index import TurnDelta
-from ctxreplay.engine.replay import Replay
+from ctxreplay.engine.replay import Replay, once_a_session
 from ctxreplay.model import Kind
 from ctxreplay.text.rules import is_negative
 from ctxreplay.text.statements import sentences
@@ -16,76 +16,75 @@ _RESTATED = 0.75
 _MIN_QUOTED_CHARS = 12
 """Anything shorter, such as "yes", is found by chance."""
 _RETELLING = (Kind.SUMMARY, Kind.MEMORY)
-_UNREADABLE, _SUMMARY = "\0unreadable", "\0summary"
-"""Held by a summary that only its provider can read, and by any other."""
+_UNREADABLE, _SUMMARY, _RETOLD = "\0unreadable", "\0summary", "\0retold"
+"""Held by a summary that only its provider can read, by any other, and by that or a memory."""
+_LINES, _TEXTS = 50_000, 2000
+
+
+class Passages:
+    """The passages that one turn's prompt holds. Summaries are read only for those asked about."""
+
+    def __init__(self, replay: Replay, held: Holders) -> None:
+        self._replay, self._held = replay, held
+
+    def __contains__(self, passage: str) -> bool:
+        if passage in self._held:
+            return True
+        retells = _retelling(self._replay).retells
+        return any(retells(piece.block.text, passage) for piece in self._held.get(_RETOLD, ()))
+
+    def holds_whole(self, passage: str, source: int) -> bool:
+        return holds_whole(self._held.get(passage, ()), source)
+
+    def cannot_tell(self, passage: str) -> bool:
+        """Whether a summary may hold it unseen: it is unreadable, or the passage a bare "yes"."""
+        words = self._replay.index.lexicon.words_in
+        may_hide = _UNREADABLE in self._held or (
+            _SUMMARY in self._held and passage not in self and len(set(words(passage))) < 2
+        )
+        return may_hide and passage not in self
 
 
 def follow(
     replay: Replay, said_in: Mapping[int, Collection[str]]
-) -> Iterator[tuple[TurnDelta, Holders]]:
-    """For each turn, the pieces that hold each passage. `said_in` has those of each block."""
-    passages = {passage for some in said_in.values() for passage in some}
-    retold = _retelling(replay, passages)
+) -> Iterator[tuple[TurnDelta, Passages]]:
+    """For each turn, what it holds. `said_in` has the passages of each block."""
 
     def held_by(piece: Piece) -> Collection[str]:
         block = piece.block
-        if block.is_unreadable_summary:
-            return (_UNREADABLE,)
         if piece.at < 0 or (block.kind in _RETELLING and piece.at not in said_in):
-            return [*retold(block.text), *[_SUMMARY] * (block.kind is Kind.SUMMARY)]
+            if block.is_unreadable_summary:
+                return (_UNREADABLE,)
+            return (_RETOLD, _SUMMARY) if block.kind is Kind.SUMMARY else (_RETOLD,)
         own = said_in.get(piece.at, ())
-        return own if is_whole(piece) else [one for one in own if one in block.text]
+        return own if not own or is_whole(piece) else [one for one in own if one in block.text]
 
-    return sweep(replay, held_by, lambda passage, at: False) if passages else iter(())
-
-
-def cannot_tell(replay: Replay, passage: str, held: Holders) -> bool:
-    """Whether a summary may hold it unseen: it is unreadable, or the passage is a bare "yes"."""
-    if passage in held:
-        return False
-    return _UNREADABLE in held or (
-        _SUMMARY in held and len(set(replay.index.lexicon.words_in(passage))) < 2
-    )
+    for delta, held in sweep(replay, held_by, None) if said_in else ():
+        yield delta, Passages(replay, held)
 
 
-def _retelling(replay: Replay, passages: Collection[str]) -> Callable[[str], list[str]]:
-    words = replay.index.lexicon.words_in
-    claims = cache(lambda text: [(set(words(s)), is_negative(s)) for s in sentences(text)])
-    of_line = cache(lambda line: (set(words(line)), is_negative(line)))
+class _Retelling:
+    """Whether a summary or a memory quotes or restates a passage."""
 
-    def is_restated(passage: str, lines: list[tuple[set[str], bool]]) -> bool:
-        """Each of its sentences is in some line, and none has lost its "not"."""
-        said = [(stems, denies) for stems, denies in claims(passage) if stems]
+    def __init__(self, words: Callable[[str], list[str]]) -> None:
+        claim = lru_cache(_LINES)(lambda s: (set(words(s)), is_negative(s)))
+        self._claims = cache(lambda text: [one for one in map(claim, sentences(text)) if one[0]])
+        self._read = lru_cache(_TEXTS)(
+            lambda text: (" ".join(text.split()), list(map(claim, text.split("\n"))))
+        )
+        self.retells = lru_cache(_LINES)(self._retells)
+
+    def _retells(self, text: str, passage: str) -> bool:
+        """Restated, each of its sentences is in some line, and none has lost its "not"."""
+        (flat, lines), said = self._read(text), self._claims(passage)
+        if len(passage) >= _MIN_QUOTED_CHARS and " ".join(passage.split()) in flat:
+            return True
         return any(len(stems) > 1 for stems, _ in said) and all(
-            any(_is_mostly(stems, held) and no >= denies for held, no in lines)
+            any(len(stems & held) >= _RESTATED * len(stems) and no >= denies for held, no in lines)
             for stems, denies in said
         )
 
-    @cache
-    def looked_for() -> list[tuple[str, str, set[str]]]:
-        """Each passage, as a quote, and the words of its longest sentence."""
-        return [
-            (
-                passage,
-                " ".join(passage.split()) if len(passage) >= _MIN_QUOTED_CHARS else "",
-                max((stems for stems, _ in claims(passage)), key=len, default=set()),
-            )
-            for passage in passages
-        ]
 
-    @cache
-    def retold(text: str) -> list[str]:
-        lines, flat = list(map(of_line, text.split("\n"))), " ".join(text.split())
-        anywhere = set[str]().union(*(stems for stems, _ in lines))
-        return [
-            passage
-            for passage, quote, stems in looked_for()
-            if (quote and quote in flat)
-            or (_is_mostly(stems, anywhere) and is_restated(passage, lines))
-        ]
-
-    return retold
-
-
-def _is_mostly(stems: set[str], held: set[str]) -> bool:
-    return len(stems & held) >= _RESTATED * len(stems)
+@once_a_session
+def _retelling(replay: Replay) -> _Retelling:
+    return _Retelling(replay.index.lexicon.words_in)

@@ -52,7 +52,7 @@ def first_seen(holders: Sequence[int], delta: TurnDelta) -> int | None:
 
 
 def sweep(
-    replay: Replay, values_in: Callable[[Piece], Collection[str]], is_copy: IsCopy
+    replay: Replay, values_in: Callable[[Piece], Collection[str]], is_copy: IsCopy | None
 ) -> Iterator[tuple[TurnDelta, Holders]]:
     """For each turn, the pieces of its prompt that soundly hold each value.
 
@@ -87,6 +87,6 @@ def sweep(
                         del held[value]
         yield delta, held
         for at in spans.positions(delta.turn.reply):
-            said = values_in(replay.index.pieces[at])
-            if lacking := {v for v in said if v not in held and is_copy(v, at)}:
+            said = values_in(replay.index.pieces[at]) if is_copy else ()
+            if is_copy and (lacking := {v for v in said if v not in held and is_copy(v, at)}):
                 echoes[at] = lacking

@@ -6,8 +6,8 @@ Each is one need for each request that rests on it, met if all that request's pr
 from collections.abc import Iterator
 
 from ctxreplay.analysis.needs.need import Need
-from ctxreplay.analysis.needs.passages import cannot_tell, follow
-from ctxreplay.analysis.needs.presence import Trial, holds_whole
+from ctxreplay.analysis.needs.passages import follow
+from ctxreplay.analysis.needs.presence import Trial
 from ctxreplay.engine.index.requests import rests_on
 from ctxreplay.engine.replay import Replay, once_a_session
 from ctxreplay.model import spans
@@ -23,14 +23,15 @@ def find(trial: Trial) -> Iterator[Need]:
         turn = delta.turn.number
         for at in by_turn[turn - 1]:
             (text,), key = said_in[at], (delta.request, at)
-            if key in settled or (text in held and replay.index.unit[at] in delta.protected):
+            is_held = key not in settled and text in held
+            if key in settled or (is_held and replay.index.unit[at] in delta.protected):
                 continue
-            is_met = text in held and turn not in trial.refused
-            is_verbatim = is_met and holds_whole(held[text], at)
+            is_met = is_held and turn not in trial.refused
+            is_verbatim = is_met and held.holds_whole(text, at)
             found[key] = Need(turn, text, at, "request", is_met, is_verbatim)
             if not is_met:
                 settled.add(key)
-            if cannot_tell(replay, text, held):
+            if not is_held and held.cannot_tell(text):
                 del found[key]
     yield from found.values()
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ctxreplay.analysis.needs.need import Need
-from ctxreplay.analysis.needs.passages import cannot_tell, follow
-from ctxreplay.analysis.needs.presence import Trial, holds_whole
+from ctxreplay.analysis.needs.passages import follow
+from ctxreplay.analysis.needs.presence import Trial
 from ctxreplay.engine.replay import Replay, once_a_session
 from ctxreplay.model import Kind
 from ctxreplay.text.rules import replaces, revocations
@@ -28,17 +28,17 @@ def find(trial: Trial) -> Iterator[Need]:
         turn = delta.turn.number
         in_force, is_refused = rules.in_force[turn - 1], turn in trial.refused
         is_last = turn == len(rules.in_force) or rules.in_force[turn] is not in_force
-        if not (is_last or is_refused or in_force.keys() - held.keys() - settled):
+        if not (is_last or is_refused or any(r not in held for r in in_force.keys() - settled)):
             continue
         for rule, source in in_force.items():
             if rule in settled or (rule in held and source in delta.fresh):
                 continue  # a rule that has just been said is not yet at risk
             is_met = rule in held and not is_refused
-            is_verbatim = is_met and holds_whole(held[rule], source)
+            is_verbatim = is_met and held.holds_whole(rule, source)
             found[rule] = Need(turn, rule, source, "rule", is_met, is_verbatim)
             if not is_met:
                 settled.add(rule)
-            if cannot_tell(replay, rule, held):
+            if held.cannot_tell(rule):
                 del found[rule]
     yield from found.values()
 

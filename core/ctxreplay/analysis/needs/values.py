@@ -105,7 +105,27 @@ def _values_in(replay: Replay, used: UsedValues) -> Callable[[Piece], Sequence[s
     def in_text(text: str) -> list[str]:
         return [v for v in lexicon.values_in(text) if v in used.holders and is_explained(v, text)]
 
-    return lambda piece: used.in_block[piece.at] if is_whole(piece) else in_text(piece.block.text)
+    by_line: dict[tuple[str, str], list[str]] = replay.index.shared("values in lines")
+
+    @cache
+    def in_memory(text: str) -> list[str]:
+        """A ledger or a summary is written again and again, mostly with the same lines."""
+        found, heading = list[str](), ""
+        for line in text.split("\n"):
+            heading = heading if line.startswith(" ") else ""
+            if (heading, line) not in by_line:
+                said = (v for v in lexicon.values_in(line) if v in used.holders)
+                by_line[heading, line] = [v for v in said if is_explained(v, f"{heading}\n{line}")]
+            found += by_line[heading, line]
+            heading = heading if line.startswith(" ") else line
+        return list(dict.fromkeys(found))
+
+    def values_in(piece: Piece) -> Sequence[str]:
+        if is_whole(piece):
+            return used.in_block[piece.at]
+        return (in_memory if piece.at < 0 else in_text)(piece.block.text)
+
+    return values_in
 
 
 def _telling_words(index: SessionIndex, value: str, at: int) -> frozenset[str]:

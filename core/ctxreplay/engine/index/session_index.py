@@ -28,7 +28,7 @@ _ROUNDING = 1e-3
 START = -1e8
 """The place just after the system prompt and tools."""
 _HEAD = {Kind.SYSTEM: 3 * START, Kind.TOOL_DEFINITION: 2 * START}
-_SHARED = 16
+_SHARED = 24
 
 
 def _shares_unit(before: Block, block: Block) -> bool:

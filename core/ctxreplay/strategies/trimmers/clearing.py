@@ -9,7 +9,8 @@ from ctxreplay.text.phrases import listed
 
 
 def results(messages: Messages) -> list[int]:
-    return [at for at, message in enumerate(messages) if message.kind is Kind.TOOL_RESULT]
+    result = Kind.TOOL_RESULT  # looking up an enum's member is slow enough to matter here
+    return [at for at, message in enumerate(messages) if message.kind is result]
 
 
 def clear(turn: TrimmerTurn, messages: Messages, at: int, text: str, inputs: bool) -> list[int]:

@@ -39,13 +39,13 @@ class ResultMask(HandWritten):
     clear_arguments: bool = Field(False, description="Also clear the arguments of their calls.")
 
     def trimmed(self, turn: TrimmerTurn, messages: Messages) -> Messages:
-        masked = list(messages)
+        masked, texts = list(messages), turn.made.setdefault(id(self), {})
         for at in clearing.results(messages[: self.spared_from(messages)]):
-            if self._would_mask(result := messages[at]):
-                text = result.text[: self.keep_characters] + self._placeholder(result)
+            if (result := messages[at]) not in texts:
+                texts[result] = self._masked_text(result)
+            text = texts[result]
+            if text is not None and (self.clear_arguments or text is not result.text):
                 clearing.clear(turn, masked, at, text, self.clear_arguments)
-            elif self._is_masked(result.text):
-                clearing.clear(turn, masked, at, result.text, self.clear_arguments)
         return masked
 
     @property
@@ -109,6 +109,11 @@ class ResultMask(HandWritten):
             )
         later = (at for at, (was, _) in pairs[masked[-1] + 1 :] if self._would_mask(was))
         return Cut(given, (masked[-1] + 1, next(later, len(given))))
+
+    def _masked_text(self, result: HeldMessage) -> str | None:
+        if self._would_mask(result):
+            return result.text[: self.keep_characters] + self._placeholder(result)
+        return result.text if self._is_masked(result.text) else None
 
     def _would_mask(self, one: HeldMessage) -> bool:
         is_whole = one.kind is Kind.TOOL_RESULT and not clearing.is_cleared(one)

@@ -31,8 +31,10 @@ class RollingSummary(MessageWindow, Summarising):
         )
 
     def in_place_of(self, turn: TrimmerTurn, gone: Messages) -> Messages:
-        logged = [one for one in turn.recorded if one.kind is Kind.SUMMARY]
-        if logged and turn.is_in_step and not has_new_summary(turn):  # it came out the same again
+        logged = (
+            [one for one in turn.recorded if one.kind is Kind.SUMMARY] if turn.is_in_step else []
+        )
+        if logged and not has_new_summary(turn):  # it came out the same again
             return logged
         return [self.summary(turn, gone, reads=sys.maxsize)]
 
