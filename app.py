@@ -39,11 +39,12 @@ def warm_up() -> None:
     timeline(Replay(samples()[FIRST_SAMPLE], preset("as-recorded"))).to_json()
 
 
-async def forget_erased() -> None:
+async def tidy_memory() -> None:
     """What a command or a route deletes leaves the memory, also while no screen is drawn."""
     while True:
         with suppress(InputError):  # the next screen will say what is wrong with the store
             await anyio.to_thread.run_sync(cache.forget_erased)
+        await anyio.to_thread.run_sync(cache.collect)
         await anyio.sleep(2)
 
 
@@ -55,7 +56,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
         server.enforcing_retention(Store(via="server")),
         anyio.create_task_group() as tasks,
     ):
-        tasks.start_soon(forget_erased)
+        tasks.start_soon(tidy_memory)
         if not st.get_option("server.headless"):  # Streamlit opens no browser for an `App`
             host, port = map(st.get_option, ("browser.serverAddress", "server.port"))
             Thread(target=webbrowser.open, args=[f"http://{host}:{port}"], daemon=True).start()

@@ -17,6 +17,8 @@ from pages.shell import frame, sidebar, turns, what_if
 from pages.state import audit
 from pages.widgets import chart, download, text
 
+_QUICK_BLOCKS = 5000
+
 now = sidebar.selection()
 prompt, turn = now.run.prompt(now.turn), now.session.turn(now.turn)
 
@@ -27,10 +29,20 @@ def change_rule(policy: Policy) -> None:
 
 
 now.headline(prompt_headline(now.replay, now.turn))
+callout, place = st.container(), st.empty()
+if (
+    len(now.session.blocks) > _QUICK_BLOCKS
+    and now.run.policy.follows_log
+    and "needs" not in vars(now.run)
+):
+    with place.container():  # its marks take seconds more
+        chart.show(timeline(now.replay), "unmarked", turn=now.turn)
 if now.run.lapses and now.run.lapses[0].is_sure:
-    lapse.callout(now.run.lapses[0])
+    with callout:
+        lapse.callout(now.run.lapses[0])
 figure = timeline(now.replay, unmet=now.run.needs.unmet, lapses=now.run.lapses)
-chart.show(figure, "timeline", lambda x: turns.go_near(now, x), turn=now.turn)
+with place.container():
+    chart.show(figure, "timeline", lambda x: turns.go_near(now, x), turn=now.turn)
 findings.show(now, [one for one in now.run.findings if one.code != "lapse"][:3], is_brief=True)
 turns.picker(now)
 if now.turn in now.run.compactions:

@@ -101,7 +101,7 @@ def _forget_erased() -> None:
     latest = cache.forget_erased()
     if st.session_state.setdefault("erasure", latest) != latest:
         st.session_state["erasure"] = latest
-        for key in ("tuning", "searched", "fixes_for"):  # they quote sessions
+        for key in ("in_use", "tuning", "searched", "fixes_for"):  # they quote sessions
             st.session_state.pop(key, None)
 
 

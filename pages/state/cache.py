@@ -1,5 +1,6 @@
 """The dashboard's cache of sessions, runs and listings, which any deletion clears."""
 
+import gc
 import uuid
 import weakref
 from collections.abc import Iterator
@@ -23,7 +24,7 @@ from ctxreplay.run import Run
 from ctxreplay.samples import samples
 from ctxreplay.scanning import scan
 from ctxreplay.scanning.summary import ScanSummary
-from ctxreplay.store import Listing, Store
+from ctxreplay.store import Listing, Store, default_path
 from ctxreplay.store.listing import SessionFilter
 from ctxreplay.store.otel_spans import ARRIVING
 from ctxreplay.tokens.prices import price_version
@@ -33,6 +34,11 @@ from ctxreplay.tuning.scoring import ScoreTable, TuningOptions
 from pages.state import url_state
 
 StatsById = dict[str, tuple[float | None, bool, list[str]]]
+_RUNS_OF_A_SESSION = 12
+_LOADS_BETWEEN_COLLECTIONS = 4
+_loaded = weakref.WeakValueDictionary[object, Session]()
+_garbage: list[object] = []
+"""An entry for each session that was loaded, or erasure seen, since the last collection."""
 _tokens: dict[int, str] = {}
 _erasures: dict[str, tuple[object, str]] = {}
 """For each store, its stamp when last looked at, and its last erasure then."""
@@ -63,11 +69,20 @@ def forget_erased() -> str:
     if stamp != seen_stamp:
         _erasures[path] = stamp, (latest := held.settings.last_erasure)
         if seen not in (None, latest):
+            _garbage.extend([latest] * _LOADS_BETWEEN_COLLECTIONS)
+            _loaded.clear()
             ARRIVING.forget()
             st.cache_resource.clear()  # each session's own cache goes with it
             for sample in samples().values():  # which may have drawn on stored sessions
                 sample.cache.clear()
     return _erasures[path][1]
+
+
+def collect() -> None:
+    """A session and its cache refer to each other, and Python seldom looks for such garbage."""
+    if len(_garbage) >= _LOADS_BETWEEN_COLLECTIONS:
+        _garbage.clear()
+        gc.collect()
 
 
 def stored(search: str = "") -> list[Listing]:
@@ -82,7 +97,7 @@ def sample_listings() -> list[Listing]:
 def session(id: str) -> Session:
     """With the model and the tools' size that were given for tuning, if its log lacks them."""
     digest, given = _digest(id, Store().database.stamp), url_state.current()
-    held = samples()[id] if digest is None and id in samples() else _session(id, digest)
+    held = samples()[id] if digest is None and id in samples() else _in_use(id, digest)
     model = None if held.model else given.priced_as.strip() or None
     return _supplied(held, model, given.tool_tokens or None) if model or given.tool_tokens else held
 
@@ -90,7 +105,13 @@ def session(id: str) -> Session:
 def run(session: Session, policy: Policy) -> Run:
     stamp = Store().database.stamp if policy.uses_services else None
     marked, reviewed = tuple(marks().get(session.id, ())), reviews().get(session.id, ())
-    return _run(session, policy, marked, reviewed, (stamp, price_version(), len(probes())))
+    terms = marked, reviewed, (stamp, price_version(), len(probes()))
+    known: dict[object, Run] = session.cached(Run, dict)  # so they last as long as it is in use
+    key = policy.model_dump_json(), terms, default_path()
+    known[key] = found = known.pop(key, None) or _run(session, policy, *terms)
+    for old in list(known)[:-_RUNS_OF_A_SESSION]:
+        known.pop(old, None)
+    return found
 
 
 @st.cache_resource(max_entries=16, show_spinner=False, hash_funcs=_BY_IDENTITY)
@@ -198,7 +219,7 @@ def _product(ids: list[str], edition: str) -> str:
     return product_of(sessions(ids))
 
 
-@st.cache_resource(max_entries=32, show_spinner="Replaying…", hash_funcs=_BY_IDENTITY)
+@st.cache_resource(max_entries=2, show_spinner="Replaying…", hash_funcs=_BY_IDENTITY)
 def _run(
     session: Session,
     policy: Policy,
@@ -257,8 +278,18 @@ def _digest(id: str, stamp: object) -> str | None:
     return Store().digest(id)
 
 
-@st.cache_resource(max_entries=8, show_spinner="Loading the session…")
+def _in_use(id: str, digest: str | None) -> Session:
+    """Each browser holds on to its own, so however many there are, none loads it twice."""
+    key = default_path(), id, digest
+    held = _loaded[key] = _loaded.get(key) or _session(id, digest)
+    if st.runtime.exists():
+        st.session_state["in_use"] = held
+    return held
+
+
+@st.cache_resource(max_entries=6, show_spinner="Loading the session…")
 def _session(id: str, digest: str | None) -> Session:
+    _garbage.append(None)
     store = Store()
     loaded = store.load(id)
     use_sizes(loaded, store.sizes(loaded))

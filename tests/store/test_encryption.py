@@ -64,12 +64,15 @@ def test_the_log_and_the_copy_of_a_deletion_are_encrypted(encrypted, store_path)
 def test_what_outgrows_memory_is_encrypted_too(key, cipher, store_path, monkeypatch):
     if key:
         monkeypatch.setenv("CTXREPLAY_KEY", key)
-    with Store().database.writing() as connection:
+
+    def spill(connection):
         connection.execute("SET memory_limit = '40MB'; SET threads = 1")
         query = "CREATE TEMP TABLE large AS SELECT ? || range FROM range(20000)"
         connection.execute(query, [findable(1)])
         assert list(store_path.parent.glob("*.tmp/*"))
         assert bool(files_with(findable(1), store_path)) == (not key)
+
+    Store().database.rewrite(spill)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ class Replay:
     def _simulate(self) -> ReplayLog:
         """Most trimmers go by their own settings, so another budget changes none of their edits."""
         trimmers = self.policy.trimmers
-        if not trimmers or any(one.heeds_budget or one.runs_code for one in trimmers):
+        if not trimmers or any(t.heeds_budget or t.knows_window or t.runs_code for t in trimmers):
             return self._folded()
         known, key = self.index.shared("trimmed"), repr(trimmers)
         record: ReplayLog = known.get(key) or self._folded()

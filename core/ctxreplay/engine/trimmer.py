@@ -189,6 +189,8 @@ class Trimmer(Strategy):
     runs_code: ClassVar[bool] = False
     heeds_budget: ClassVar[bool] = False
     """It takes the budget for the model's window. The others go by their own settings alone."""
+    knows_window: ClassVar[bool] = False
+    """It goes by its settings, but reads the limit too."""
 
     def trimmed(self, turn: TrimmerTurn, messages: Messages) -> Messages:
         """It changes neither the list nor a message."""

@@ -7,7 +7,8 @@ from typing import Generic, TypeVar
 
 _Asked = TypeVar("_Asked")
 _Answer = TypeVar("_Answer")
-_LINGER_SECONDS = 0.025
+_LINGER_SECONDS = 0.08
+"""About as long as a write takes."""
 
 
 class GroupCommit(Generic[_Asked, _Answer]):

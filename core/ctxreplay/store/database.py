@@ -36,7 +36,7 @@ _CONFIG: dict[str, Any] = {
 }
 _IN_MEMORY = _CONFIG | {"temp_directory": ""}  # so no text is left in the working directory
 _idle: list[Connection] = []
-"""Starting DuckDB takes ten times as long as attaching a file, so readers leave it running."""
+"""Starting DuckDB takes ten times as long as attaching a file, so it is left running."""
 
 
 def default_path() -> Path:
@@ -138,7 +138,10 @@ class Database:
         with self._locked():
             with self.writing():
                 pass  # migrates it
-            with files.successor(self.path) as draft, self._connect(False, new_key) as connection:
+            with (
+                files.successor(self.path) as draft,
+                self._connect(False, new_key, True) as connection,
+            ):
                 connection.execute("CHECKPOINT")  # the log must not outlive its file
                 connection.execute(_FRUGAL if is_frugal else "RESET memory_limit")
                 ((name,),) = connection.execute("SELECT current_database()").fetchall()
@@ -198,7 +201,7 @@ class Database:
                 yield
 
     def _connect(
-        self, read_only: bool, new_key: str | None = None
+        self, read_only: bool, new_key: str | None = None, may_spill: bool = False
     ) -> AbstractContextManager[Connection]:
         with self.path.open("rb") as file:
             if file.read(12)[8:] != b"DUCK":
@@ -215,9 +218,9 @@ class Database:
         deadline = time.monotonic() + _LOCK_WAIT_SECONDS
         while True:
             try:
-                return (
-                    _reader(self.path, key) if read_only else _writer(self.path, key, secret_files)
-                )
+                if read_only or not (may_spill or key):
+                    return _attached(self.path, key, *(["READ_ONLY"] * read_only))
+                return _writer(self.path, key, secret_files)
             except duckdb.InvalidInputException as error:
                 if "encryption key" not in str(error):
                     raise
@@ -290,11 +293,11 @@ def _writer(path: Path, key: str | None, secret_files: Path | None) -> Connectio
         raise
 
 
-def _reader(path: Path, key: str | None) -> AbstractContextManager[Connection]:
+def _attached(path: Path, key: str | None, *options: str) -> AbstractContextManager[Connection]:
     """The file is open from this call until the end of the `with` block, and no longer."""
     connection = _idle.pop() if _idle else duckdb.connect(config=_IN_MEMORY)
     try:
-        _attach(connection, path, "store", key, "READ_ONLY")
+        _attach(connection, path, "store", key, *options)
         connection.execute("USE store")
     except BaseException:
         connection.close()
@@ -317,8 +320,12 @@ def _identifier(name: str) -> str:
 def _detaching(connection: Connection) -> Iterator[Connection]:
     try:
         yield connection
-        connection.execute("USE memory; DETACH store")
     except BaseException:
         connection.close()  # a damaged file can leave DuckDB unusable
         raise
-    _idle.append(connection)
+    try:
+        connection.execute("USE memory; DETACH store")
+    except duckdb.Error:  # what was committed stays in the log, as when the disk is full
+        connection.close()
+    else:
+        _idle.append(connection)

@@ -27,7 +27,7 @@ class Codex(Compacting):
     """
 
     kind: Literal["codex"] = "codex"
-    heeds_budget: ClassVar[bool] = True
+    knows_window: ClassVar[bool] = True
     product: ClassVar[str] = "codex"
     formats: ClassVar[tuple[str, ...]] = ("codex",)
     keeps_more: ClassVar[tuple[str, ...]] = (
