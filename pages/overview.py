@@ -11,7 +11,7 @@ from ctxreplay.views.sentences import FINDING_NAMES
 from pages.panels import filters
 from pages.shell import frame
 from pages.state import url_state
-from pages.widgets import chart, rows, table, text
+from pages.widgets import chart, progress, rows, table, text
 
 with st.sidebar:
     ids = [one.id for one in filters.chosen()]
@@ -20,9 +20,8 @@ if not ids:
     st.button("Upload a log", icon=frame.UPLOAD.icon, on_click=frame.go, args=(frame.UPLOAD,))
     st.stop()
 
-store, bar = Store(), st.empty()
-update_stats(store, ids, lambda share: bar.progress(share, "Surveying new sessions…"))
-bar.empty()
+with progress.cancellable("Surveying new sessions…") as tell:
+    update_stats(store := Store(), ids, tell)
 stats = stats_table(store)
 sections, found = stats.section_sizes(ids), stats.commonest_findings(ids)
 median, high, _ = dict(sections)["whole prompt"]

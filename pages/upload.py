@@ -1,5 +1,7 @@
 """The Upload screen: checking logs and transcripts, and importing them."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from ctxreplay.model import WARNING, InputError, Session
@@ -13,16 +15,17 @@ from pages.panels import chat_preview, masking, upload_corrections, uploads
 from pages.panels.masking import Patterns
 from pages.shell import frame
 from pages.state import audit, url_state
-from pages.widgets import text
+from pages.widgets import progress, text
 
 _EXAMPLE = "Customer: Where is my order A-1187?\nAgent: Let me check that for you."
 
 
 def store(readings: list[Reading], supplied: ImportOptions, patterns: Patterns) -> None:
-    bar = st.progress(0.0, "Importing…")
     # All are masked before any is stored, as a pattern may yet be refused.
-    files = [masked(one, supplied, patterns) for one in readings]
-    stored = audit.store().add_files(files, lambda share: bar.progress(share, "Importing…"))
+    with progress.cancellable("Importing…", resumes=False) as tell:
+        tell(0)
+        files = [masked(one, supplied, patterns, tell) for one in readings]
+        stored = audit.store().add_files(files, tell)
     imported = [one for each in stored for one in each]
     for key in ("uploads", "masked"):  # they hold the originals
         st.session_state.pop(key, None)
@@ -38,12 +41,17 @@ def store(readings: list[Reading], supplied: ImportOptions, patterns: Patterns) 
     st.switch_page(screens[len(imported) > 1].file)
 
 
-def masked(reading: Reading, supplied: ImportOptions, patterns: Patterns) -> list[Session]:
+def masked(
+    reading: Reading, supplied: ImportOptions, patterns: Patterns, tell: Callable[[float], None]
+) -> list[Session]:
     sessions = [amend(session, supplied) for session in reading.sessions]
     if patterns is None:
         return sessions
     masker = Masker(audit.store(), patterns)
-    return [masker.session(one, names_in(reading, n)) for n, one in enumerate(sessions)]
+    for n, session in enumerate(sessions):
+        sessions[n] = masker.session(session, names_in(reading, n))
+        tell(0)  # which is where a Cancel takes effect
+    return sessions
 
 
 def names_in(reading: Reading, number: int) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from ctxreplay.scanning.scan import update_scans
 from ctxreplay.server.otlp_bodies import TRACES, spans_in
 from ctxreplay.store import Store
 from ctxreplay.store.otel_spans import add_spans
+from ctxreplay.tuning.workers import Workers
 
 
 def log(path: Path, size: float) -> None:
@@ -41,16 +42,16 @@ def requests(path: Path, size: float) -> None:
     path.write_bytes(b"\n".join(body for ten in calls for bodies in ten for body in bodies))
 
 
-def findings(path: Path) -> None:
-    assert cr.replay(cr.read(path)[0], store=f"{path}.duckdb").findings is not None
+def findings(path: Path) -> object:
+    return cr.replay(cr.read(path)[0], store=f"{path}.duckdb").findings
 
 
-def lapses_of_a_log(path: Path) -> None:
-    assert cr.replay(cr.read(path)[0], store=f"{path}.duckdb").lapses is not None
+def lapses_of_a_log(path: Path) -> object:
+    return cr.replay(cr.read(path)[0], store=f"{path}.duckdb").lapses
 
 
 def lapses(path: Path) -> None:
-    update_scans(store := Store(path), [one.id for one in store.listings()])
+    update_scans(store := Store(path), [one.id for one in store.listings()], Workers(1))
 
 
 def overview(path: Path) -> None:

@@ -2,7 +2,6 @@
 
 import gc
 import multiprocessing
-import resource
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -46,5 +45,6 @@ def _measured(work: Work, path: Path, warm_up: Path) -> Spent:
     work(warm_up)
     held, start = psutil.Process().memory_info().rss, time.process_time()
     work(path)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    return Spent(1000 * (time.process_time() - start), (peak - held) / 1e6)
+    # getrusage would give the peak of the process that started this one.
+    peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
+    return Spent(1000 * (time.process_time() - start), (1024 * int(peak) - held) / 1e6)

@@ -32,6 +32,7 @@ from ctxreplay.tokens.sizes import measure
 from ctxreplay.tuning.products import product_of
 from ctxreplay.tuning.scoring import ScoreTable, TuningOptions
 from pages.state import url_state
+from pages.widgets import progress
 
 StatsById = dict[str, tuple[float | None, bool, list[str]]]
 _RUNS_OF_A_SESSION = 12
@@ -181,9 +182,8 @@ def scanned(ids: list[str]) -> ScanSummary:
     if not stored():
         return ScanSummary(list(scan.scan(samples().values(), preset("as-recorded"), reviews())))
     if unscanned(ids):
-        bar = st.progress(0.0, label := "Looking for lapses…")
-        scan.update_scans(Store(), ids, progress=lambda share: bar.progress(share, label))
-        bar.empty()
+        with progress.cancellable("Looking for lapses…") as tell:
+            scan.update_scans(Store(), ids, progress=tell)
     return _scanned(ids, Store().database.stamp)
 
 

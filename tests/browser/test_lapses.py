@@ -7,6 +7,9 @@ from playwright.sync_api import expect
 
 from benchmarks.browsing import dashboard
 from benchmarks.lapses.windowed import chats
+from benchmarks.scale.untidy import tickets
+from ctxreplay.readers import read_bytes
+from ctxreplay.store import Store
 from tests.lapses.talking import ASKED_AGAIN
 from tests.support.server import click_row, headline, settle
 
@@ -58,3 +61,14 @@ def test_five_hundred_tickets_lead_to_the_worst_and_to_the_bots_memory(page, tmp
         worst.first.click()
         expect(headline(page)).to_contain_text("asked again for the order number from message 1")
         expect(page.get_by_text("Lapses in this conversation: 2")).to_be_visible()
+
+
+def test_a_long_survey_can_be_cancelled_and_taken_up_again(page, tmp_path):
+    Store(tmp_path / "store.duckdb").add(read_bytes(tickets(600), "tickets.csv"))
+    with dashboard(tmp_path) as address:
+        page.goto(f"{address}/overview")
+        page.get_by_role("button", name="Cancel").click()
+        expect(page.get_by_text("You cancelled this.")).to_be_visible()
+        page.get_by_role("button", name="Go on").click()
+        expect(headline(page)).to_contain_text("Across 600 sessions", timeout=90_000)
+        expect(page.get_by_role("button", name="Cancel")).to_have_count(0)

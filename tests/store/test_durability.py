@@ -58,6 +58,13 @@ def test_fifty_kills_leave_whole_sessions_and_no_deleted_text(tmp_path):
     assert json.loads(ran.stdout)["killed"] == 50
 
 
+def test_fifty_kills_during_batched_writes_lose_nothing_that_was_acknowledged(tmp_path):
+    command = [sys.executable, "-m", "tests.store.batching", tmp_path, "50"]
+    ran = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    assert ran.returncode == 0, ran.stderr
+    assert json.loads(ran.stdout)["acknowledged"] > 50
+
+
 @pytest.mark.parametrize("size", [0, 100_000])
 def test_a_full_disk_gets_a_message_and_changes_nothing(store, store_path, size):
     large = talk("c", 100)

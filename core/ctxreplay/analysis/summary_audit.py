@@ -1,6 +1,6 @@
 """Auditing a summary against its sources."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 
 from ctxreplay.analysis.needs.facts import Fact
@@ -26,11 +26,15 @@ def audit_round(replay: Replay, turn: int, round: Round) -> SummaryAudit:
 
 
 def audit_recorded(
-    recorded: Replay, turn: int, matters: Callable[[str], bool] = bool
+    recorded: Replay,
+    turn: int,
+    matters: Callable[[str], bool] = bool,
+    missed: Container[str] | None = None,
 ) -> SummaryAudit | None:
     """Audits the summary that the log brings in at this turn, if there is one.
 
     Showing that a value is invented takes a search of all history: `matters` says for which.
+    With `missed`, only those values count as lost.
     """
     delta, blocks = recorded.delta(turn), recorded.session.blocks
     new = [at for at in delta.entering if blocks[at].kind is Kind.SUMMARY]
@@ -45,7 +49,7 @@ def audit_recorded(
         return not (holders and holders[0] < min(new)) and matters(value)
 
     summary = "\n".join(blocks[at].text for at in new)
-    return _audit(recorded, summary, covered, known, is_in_doubt=is_in_doubt)
+    return _audit(recorded, summary, covered, known, is_in_doubt=is_in_doubt, missed=missed)
 
 
 def _audit(
@@ -55,6 +59,7 @@ def _audit(
     known: Iterable[int],
     earlier: str = "",
     is_in_doubt: Callable[[str], bool] = bool,
+    missed: Container[str] | None = None,
 ) -> SummaryAudit:
     """A value that is only written another way, such as 1,250 for 1250, is not invented."""
     blocks, lexicon, kept = replay.session.blocks, replay.index.lexicon, summary.casefold()
@@ -67,6 +72,6 @@ def _audit(
     texts = (f"{blocks[at].label} {blocks[at].text}" for at in known) if new else ()
     shown = "\n".join([earlier, *texts]).casefold()
     return SummaryAudit(
-        lost=[value for value in given if value.casefold() not in kept],
+        lost=[v for v in given if (missed is None or v in missed) and v.casefold() not in kept],
         invented=[v for v in new if v.casefold() not in shown and not Fact.typed(v).is_in(shown)],
     )

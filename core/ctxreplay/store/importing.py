@@ -126,13 +126,20 @@ class ImportBatch:
     def _texts_of(self, name: str) -> SpokenTexts:
         if name not in self._spoken:
             self._spoken[name] = texts = SpokenTexts()
-            query = """SELECT session, list(text) FILTER (list_contains(?, kind)) FROM blocks
-                       WHERE session IN (SELECT unnest(?)) GROUP BY session"""
+            incoming = [spoken(session) for session, _ in self._listed if session.id == name]
+            # Only one that says nothing besides these, or as much of them as one does.
+            query = """SELECT session, list(text) FROM (
+                    SELECT DISTINCT session, text, text IN (SELECT unnest($3)) AS is_shared
+                    FROM blocks WHERE session IN (SELECT unnest($2)) AND list_contains($1, kind)
+                ) GROUP BY session HAVING bool_and(is_shared) OR count_if(is_shared) >= $4"""
             asked = [list(map(str, SPOKEN)), list(self._namesakes[name])]
-            stored = dict(self._connection.execute(query, asked).fetchall())
+            shared = [list(frozenset().union(*incoming)), min(map(len, incoming))]
+            stored = dict(self._connection.execute(query, [*asked, *shared]).fetchall())
             for id in self._namesakes[name]:
-                pending = self._pending.get(id)
-                texts.add(id, spoken(pending[0]) if pending else stored.get(id) or ())
+                if id in self._pending or id in stored:
+                    texts.add(
+                        id, spoken(self._pending[id][0]) if id in self._pending else stored[id]
+                    )
         return self._spoken[name]
 
     def _insert(self, pending: list[tuple[Session, rows.DatabaseRow]], now: object) -> None:

@@ -28,12 +28,14 @@ def summaries(seen: Evidence) -> Iterator[Finding]:
     """Values that a summary invented, or lost although the user stated or a reply needed them."""
     replay = seen.replay
     audits = [(turn, audit_round(replay, turn, round)) for turn, round in replay.notes(Round)]
-    for turn in range(1, len(replay.session.turns) + 1) if replay.policy.follows_log else ():
-        if found := audit_recorded(replay, turn, partial(_may_mislead, replay, turn)):
-            audits.append((turn, found))
-    if not audits:
+    kinds = (block.kind for block in replay.session.blocks if replay.policy.follows_log)
+    if not audits and Kind.SUMMARY not in kinds:
         return
     unmet, stated = {need.value for need in seen.needs.unmet}, _stated(replay)
+    missed = unmet | stated.keys()
+    for turn in range(1, len(replay.session.turns) + 1) if replay.policy.follows_log else ():
+        if found := audit_recorded(replay, turn, partial(_may_mislead, replay, turn), missed):
+            audits.append((turn, found))
     lost, invented = dict[str, int](), dict[str, int]()
     for turn, found in audits:
         missing = [

@@ -37,6 +37,8 @@ def _within(
     row: Object, place: str, test: _Predicate, depth: int = 1
 ) -> Iterator[tuple[str, Object]]:
     for key, value in row.items():
+        if not isinstance(value, list | dict):
+            continue
         where = inside(place, key)
         if isinstance(value, list) and any(
             isinstance(v, dict) and test(v) for v in value[:_SAMPLED]
