@@ -22,6 +22,7 @@ _NO_MEMORY = re.compile(
 )
 _DAMAGED = re.compile("Corrupt |Serialization Error|Could not read enough bytes")
 _LOCK_WAIT_SECONDS = 60
+_SLOW = "fsst,dict_fsst"
 _FRUGAL = "SET memory_limit = '200MB'; SET threads = 1"
 """DuckDB otherwise keeps all that it has read, up to most of the machine's memory."""
 DRAFT = '"ctxreplay/draft"'
@@ -93,8 +94,11 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """One transaction, on a store that is created or migrated as needed."""
+    def writing(self, is_frequent: bool = False) -> Iterator[Connection]:
+        """One transaction, on a store that is created or migrated as needed.
+
+        Each packs the latest rows of its tables again, so frequent ones pack short texts less.
+        """
         with self._locked():
             if self.exists:
                 with self._connect(read_only=True) as connection:
@@ -103,6 +107,7 @@ class Database:
                 self._create()
             with files.private_folder(self.path), self._connect(read_only=False) as connection:
                 files.beside(self.path, "wal").touch(0o600)  # before DuckDB makes it, for everyone
+                connection.execute(f"SET disabled_compression_methods = '{_SLOW * is_frequent}'")
                 connection.begin()
                 _migrate(connection, self._version(connection))
                 yield connection

@@ -126,7 +126,7 @@ def _add(store: Store, arrived: dict[bytes, tuple[str, Span]]) -> set[tuple[str,
         | {"conversation": conversations[span.trace_id], "user_id": new_node(span, "other").user_id}
         for hash, span in new.items()
     ]
-    with store.database.writing() as connection:
+    with store.database.writing(is_frequent=True) as connection:
         hashes = connection.execute(f"SELECT hash {_RELATED}", about).fetchall()
         if {hash for (hash,) in hashes} != known.keys():
             return None
