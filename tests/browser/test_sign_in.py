@@ -52,6 +52,8 @@ def test_a_viewer_reaches_a_shared_link_and_cannot_export_or_delete(visit, addre
     expect(viewer.get_by_text("vik@team.example (viewer)")).to_be_visible()
     expect(viewer.get_by_role("button", name="Download as a request").last).to_be_disabled()
     expect(viewer).to_have_url(link)
+    fonts = "document.fonts.ready.then(fonts => [...fonts].map(font => font.status))"
+    assert set(viewer.evaluate(fonts)) - {"unloaded"} == {"loaded"}
     assert ("view", "ticket-3", "dashboard", "", "vik@team.example") in [
         entry[1:] for entry in store.audit.entries()
     ]

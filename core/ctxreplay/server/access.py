@@ -100,7 +100,9 @@ class _Guard:
         members = self._members
         if connection.scope["type"] == "websocket" and members and members.signed_in(connection):
             return _while(lambda: bool(members.signed_in(connection)), self._app)
-        is_download = connection.scope["type"] == "http" and "/media/" in connection.scope["path"]
+        is_download = connection.scope["type"] == "http" and connection.scope["path"].startswith(
+            "/media/"
+        )
         if is_download and connection.headers.get("sec-fetch-mode") == "cors":
             # Streamlit's page checks a download with a request whose body it never reads. Six of
             # those would take up all of a browser's connections.
