@@ -213,16 +213,25 @@ def test_a_new_manager_goes_on_from_one_that_is_gone_and_gives_the_same(monkeypa
     assert len(folded) == 40
 
 
-@pytest.mark.parametrize("change", ["policy", "tools", "history", "time"])
+@pytest.mark.parametrize("change", ["policy", "tools", "history", "time", "user"])
 def test_a_new_manager_starts_afresh_if_anything_differs(change):
-    def prepared(budget=300, tools=(), first="u1", now=1000):
-        manager = ContextManager(load_policy("priority", budget=budget))
+    def prepared(budget=300, tools=(), first="u1", now=1000, user_id=None):
+        manager = ContextManager(load_policy("priority", budget=budget), user_id=user_id)
         manager.prepare([user(first), *exchanges(30)[1:-1]], tools, now)
         return {turn.time.timestamp() for turn in manager.session.turns}
 
     tool = {"type": "function", "function": {"name": "track"}}
     changes = {"policy": {"budget": 301}, "tools": {"tools": [tool]}, "history": {"first": "Hi"}}
+    changes["user"] = {"user_id": "bob"}
     handover._waiting.clear()
     assert (prepared(), prepared(now=2000)) == ({1000}, {1000})
     differing = {"now": 3000} | changes.get(change, {"now": 5})
     assert prepared(**differing) == {differing["now"]}
+
+
+@pytest.mark.parametrize(("session_id", "times"), [("named", {1, 2}), (None, {2})])
+def test_only_a_named_session_is_handed_on_when_its_system_prompt_changes(session_id, times):
+    for now in (1, 2):
+        manager = ContextManager(WINDOW, session_id=session_id)
+        manager.prepare([system(f"It is {now}."), *exchanges(20 + now)[:-1]], now=now)
+    assert {turn.time.timestamp() for turn in manager.session.turns} == times

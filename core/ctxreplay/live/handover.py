@@ -11,6 +11,7 @@ from time import monotonic
 
 from ctxreplay.live.replay import LiveReplay
 from ctxreplay.live.request import Entry, Request
+from ctxreplay.live.transcript import lead_of
 from ctxreplay.llm.paid_calls import PaidCalls
 
 _SECONDS = 3600
@@ -37,13 +38,14 @@ def leave(work: Work) -> None:
         _waiting.append((monotonic(), work))
 
 
-def take(terms: object, request: Request, now: datetime) -> Work | None:
+def take(terms: object, request: Request, now: datetime, is_named: bool) -> Work | None:
     """It also lets go of what is old, or too much."""
     found, size = None, 0
     for held in reversed(_waiting.copy()):
         since, work = held
         size += len(work.last.entries)
-        is_wanted = not found and _goes_on(work, request, now) and work.terms == terms
+        is_wanted = not found and follows(work.last, request, is_named) and work.terms == terms
+        is_wanted = is_wanted and (work.replay.transcript.turns[-1].time or now) <= now
         if is_wanted or size > _MOST_MESSAGES or monotonic() - since > _SECONDS:
             with suppress(ValueError):  # another thread was quicker
                 _waiting.remove(held)
@@ -51,18 +53,14 @@ def take(terms: object, request: Request, now: datetime) -> Work | None:
     return found
 
 
-def follows(last: Request, request: Request) -> bool:
-    """Whether a new manager, given only the later request, would infer the earlier call."""
-    old, new = last.entries, request.entries
+def follows(last: Request, request: Request, is_named: bool) -> bool:
+    """Whether it is the next call. With no session id, another system prompt may be another's."""
+    old, new = (one.entries[lead_of(one) * is_named :] for one in (last, request))
     return (
         len(old) <= len(new)
         and all(entry.message.role == "assistant" for entry in new[len(old) :][:1])
         and all(map(Entry.says_the_same, old[-1:], new[len(old) - 1 :]))  # which settles most
-        and (last.api, last.model, last.fixed.messages)
-        == (request.api, request.model, request.fixed.messages)
+        and (last.api, last.model) == (request.api, request.model)
+        and (is_named or last.fixed.messages == request.fixed.messages)
         and all(map(Entry.says_the_same, old, new))
     )
-
-
-def _goes_on(work: Work, request: Request, now: datetime) -> bool:
-    return follows(work.last, request) and (work.replay.transcript.turns[-1].time or now) <= now

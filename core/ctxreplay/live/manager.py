@@ -59,6 +59,7 @@ class ContextManager:
         expect("log", log, str | os.PathLike | None, "a path")
         self.policy = as_policy(policy)
         id = session_id or f"live-{uuid.uuid4().hex[:12]}"
+        self._is_named = bool(session_id)
         self._head = Session(id, (), (), user_id=user_id, model=model, format=native.NAME)
         self._store = None
         if store is not None:
@@ -76,7 +77,7 @@ class ContextManager:
         self.note = ""
         """Why the last request came back with no policy applied, if it did."""
         if not (self._store or self.policy.runs_code):
-            self._terms = self.policy, model, self._paid_calls.endpoint
+            self._terms = self.policy, model, self._paid_calls.endpoint, user_id, session_id
 
     def __del__(self) -> None:
         if self._terms and self._replay and self._last:
@@ -175,7 +176,9 @@ class ContextManager:
         if not self._replay:
             self._head = replace(self._head, model=self._head.model or request.model)
             self._replay = self._inherited(request, time) or self._new_replay()
-        elif self._terms and self._last and not handover.follows(self._last, request):
+        elif (
+            self._terms and self._last and not handover.follows(self._last, request, self._is_named)
+        ):
             self._terms = None
         replay, self._last = self._replay, request
         terms, self._terms = self._terms, None  # half a turn is not to be handed on
@@ -195,7 +198,11 @@ class ContextManager:
         return replay
 
     def _inherited(self, request: Request, time: datetime) -> LiveReplay | None:
-        if work := handover.take(self._terms, request, time) if self._terms else None:
+        if (
+            work := handover.take(self._terms, request, time, self._is_named)
+            if self._terms
+            else None
+        ):
             self._paid_calls = work.paid_calls
         return work.replay if work else None
 

@@ -48,7 +48,7 @@ class Transcript:
         return len(self.placed) == len(self._history)
 
     def goes_on_in(self, request: Request) -> bool:
-        history = request.entries[_lead(request) :]
+        history = request.entries[lead_of(request) :]
         is_same = map(Entry.says_the_same, self._history, history)
         return len(history) >= len(self._history) and all(is_same)
 
@@ -59,7 +59,7 @@ class Transcript:
         """
         if not self.goes_on_in(request):
             self.forget()
-        lead, prompt = _lead(request), (self._system, self._tools)
+        lead, prompt = lead_of(request), (self._system, self._tools)
         fixed = [*request.fixed.messages, *(entry.message for entry in request.entries[:lead])]
         self._system = self._fix(self._system, [one for one in fixed if one.role != TOOLS_ROLE])
         self._tools = self._fix(self._tools, [one for one in fixed if one.role == TOOLS_ROLE])
@@ -107,6 +107,6 @@ class Transcript:
         return self.turns[-1]
 
 
-def _lead(request: Request) -> int:
+def lead_of(request: Request) -> int:
     """How many of its messages are its system prompt, which is each call's own."""
     return len(list(takewhile(lambda entry: entry.message.role in SYSTEM_ROLES, request.entries)))

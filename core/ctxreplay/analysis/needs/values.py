@@ -105,20 +105,22 @@ def _values_in(replay: Replay, used: UsedValues) -> Callable[[Piece], Sequence[s
     def in_text(text: str) -> list[str]:
         return [v for v in lexicon.values_in(text) if v in used.holders and is_explained(v, text)]
 
-    by_line: dict[tuple[str, str], list[str]] = replay.index.shared("values in lines")
+    by_line: dict[tuple[str, str], dict[str, bool]] = replay.index.shared("values in lines")
 
     @cache
     def in_memory(text: str) -> list[str]:
         """A ledger or a summary is written again and again, mostly with the same lines."""
-        found, heading = list[str](), ""
+        explained, others, heading = dict[str, None](), dict[str, None](), ""
         for line in text.split("\n"):
             heading = heading if line.startswith(" ") else ""
-            if (heading, line) not in by_line:
+            if (key := (heading, line)) not in by_line:
                 said = (v for v in lexicon.values_in(line) if v in used.holders)
-                by_line[heading, line] = [v for v in said if is_explained(v, f"{heading}\n{line}")]
-            found += by_line[heading, line]
+                by_line[key] = {v: is_explained(v, f"{heading}\n{line}") for v in said}
+            for value, is_so in by_line[key].items():
+                (explained if is_so else others)[value] = None
             heading = heading if line.startswith(" ") else line
-        return list(dict.fromkeys(found))
+        # Another line may hold it inside a longer value, and say what it is.
+        return [*explained, *(v for v in others if v not in explained and is_explained(v, text))]
 
     def values_in(piece: Piece) -> Sequence[str]:
         if is_whole(piece):
