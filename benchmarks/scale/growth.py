@@ -7,7 +7,7 @@ from pathlib import Path
 import ctxreplay as cr
 from benchmarks.measuring import Row
 from benchmarks.scale import untidy
-from benchmarks.scale.processes import Work, imported, imported_anew, spent
+from benchmarks.scale.processes import Spent, Work, imported, imported_anew, spent
 from ctxreplay.analysis.library_stats import stats_table, update_stats
 from ctxreplay.scanning.scan import update_scans
 from ctxreplay.server.otlp_bodies import TRACES, spans_in
@@ -85,10 +85,13 @@ _JOBS: tuple[tuple[str, Work, Callable[[Path, float], None], int], ...] = (
 
 def rows() -> Iterator[Row]:
     for title, work, write, size in _JOBS:
-        with tempfile.TemporaryDirectory() as name:
-            tiny, small, large = paths = [Path(name, part) for part in ("tiny", "small", "large")]
-            for path, its_size in zip(paths, (size / 20, size, 10 * size), strict=True):
-                write(path, its_size)
-            more, less = (spent(work, path, tiny) for path in (large, small))
+        more, less = (_spent(work, write, its_size, size / 20) for its_size in (10 * size, size))
         yield Row(work_name := f"{title}: {10 * size:,} against {size:,}", more.ms, less.ms, 12)
         yield Row(work_name, more.mb, less.mb, 12, "MB")
+
+
+def _spent(work: Work, write: Callable[[Path, float], None], size: float, tiny: float) -> Spent:
+    with tempfile.TemporaryDirectory() as name:
+        write(path := Path(name, "input"), size)
+        write(warm_up := Path(name, "tiny"), tiny)
+        return spent(work, path, warm_up)
