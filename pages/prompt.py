@@ -29,20 +29,17 @@ def change_rule(policy: Policy) -> None:
 
 
 now.headline(prompt_headline(now.replay, now.turn))
-callout, place = st.container(), st.empty()
-if (
-    len(now.session.blocks) > _QUICK_BLOCKS
-    and now.run.policy.follows_log
-    and "needs" not in vars(now.run)
-):
-    with place.container():  # its marks take seconds more
+is_first_look = now.run.policy.follows_log and "needs" not in vars(now.run)
+early = st.empty() if is_first_look and len(now.session.blocks) > _QUICK_BLOCKS else None
+if early:
+    with early.container():  # its marks take seconds more
         chart.show(timeline(now.replay), "unmarked", turn=now.turn)
-if now.run.lapses and now.run.lapses[0].is_sure:
-    with callout:
-        lapse.callout(now.run.lapses[0])
 figure = timeline(now.replay, unmet=now.run.needs.unmet, lapses=now.run.lapses)
-with place.container():
-    chart.show(figure, "timeline", lambda x: turns.go_near(now, x), turn=now.turn)
+if early:
+    early.empty()
+if now.run.lapses and now.run.lapses[0].is_sure:
+    lapse.callout(now.run.lapses[0])
+chart.show(figure, "timeline", lambda x: turns.go_near(now, x), turn=now.turn)
 findings.show(now, [one for one in now.run.findings if one.code != "lapse"][:3], is_brief=True)
 turns.picker(now)
 if now.turn in now.run.compactions:

@@ -83,7 +83,7 @@ def test_engineering_saves_a_policy_and_support_finds_out_why_the_bot_forgot(pag
 
     page.get_by_role("textbox", name="What should it have remembered?").fill("dana@example.com")
     page.keyboard.press("Enter")
-    expect(page).to_have_url(re.compile("fact=dana"))
+    expect(page).to_have_url(re.compile("fact=%5BEMAIL_"))
     settle(page)
     expect(headline(page)).to_have_text(verdict)
     click_row(page.locator(".row", has_text="Pin "))
