@@ -32,6 +32,8 @@ def inserted(context: Context, edit: Insert, name: str, order: float, held: Piec
 def restored(context: Context, edit: Restore, order: int = 0) -> Piece:
     """Words return to their place as they were. All else is quoted, so no tool pair is broken."""
     at, place = edit.at, _place(context, edit.where, edit.at, order)
+    if (held := context.added.get(at)) and held.place == place:
+        return held
     known: dict[int, Piece] = context.index.shared(("restored", edit.where))
     piece = known.get(at)
     if piece is None:
@@ -44,8 +46,7 @@ def restored(context: Context, edit: Restore, order: int = 0) -> Piece:
         piece = known[at] = Piece(block, at, tokens, Section.MEMORY, place, State.RESTORED)
     elif piece.place != place:
         piece = known[at] = Piece(piece.block, at, piece.tokens, piece.section, place, piece.state)
-    held = context.added.get(at)
-    return held if held and held.place == place else piece
+    return piece
 
 
 def restored_tokens(context: Context, at: int, where: Where) -> int:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -109,12 +110,9 @@ class Recall(AcrossSessions):
         ranked = self._shortlist(context, space)
         if self.decay_rate:
             ranked.sort(key=lambda one: -one.score)
-        taken, noted = 0, []
+        taken, noted, most, where = 0, [], self.top_k or None, self.where
         for rank, one in enumerate(ranked, 1):
-            is_full = self.top_k and taken == self.top_k
-            if rank > _NOTED and (is_full or one.tokens > space):
-                continue
-            if is_full:
+            if taken == most:
                 outcome = f"not in the top {self.top_k}"
             elif one.tokens > space:
                 outcome = f"ranked {'first' if rank == 1 else rank}, did not fit"
@@ -124,7 +122,7 @@ class Recall(AcrossSessions):
                 if one.session:
                     yield Insert(_quoted(one.block), reason, self.where, score=100 * one.score)
                 else:
-                    yield Restore(one.at, reason, self.where, 100 * one.score)
+                    yield Restore(one.at, reason, where, 100 * one.score)
             if rank <= _NOTED:
                 noted.append(Match(*one[:-1], outcome))
         if noted:
@@ -147,10 +145,11 @@ class Recall(AcrossSessions):
     def _shortlist(self, context: Context, space: int) -> list[Match]:
         """The best matches that are not in the prompt: twice as many as could be restored."""
         found, count, tokens, most = list[Match](), 0, 0, 2 * self.top_k or None
+        gone, decays, enough, left = context.gone, bool(self.decay_rate), 2 * space, space
         texts = {p.block.text for p in context.pieces.values() if p.state is State.KEPT}
         sizes: dict[int, int] = context.index.shared(("restored sizes", self.where))
         for session, block, at, similarity, age in self._matches(context):
-            if block.text in texts or not (session or at in context.gone):
+            if block.text in texts or not (session or at in gone):
                 continue
             texts.add(block.text)
             if session:
@@ -159,11 +158,14 @@ class Recall(AcrossSessions):
                 size = sizes.get(at) or sizes.setdefault(
                     at, restored_tokens(context, at, self.where)
                 )
-            weight = self._weight(age) if self.decay_rate else 1.0
-            found.append(Match(block, at, session, size, similarity, weight, age / _HOUR_SECONDS))
+            # Without decay this is their final order, so one that cannot fit is of no interest.
+            if decays or size <= left or len(found) < _NOTED:
+                weight, hours = self._weight(age) if decays else 1.0, age / _HOUR_SECONDS
+                found.append(Match(block, at, session, size, similarity, weight, hours))
+                left -= size if size <= left else 0
             if size <= space:
                 count, tokens = count + 1, tokens + size
-            if tokens >= 2 * space or count == most:
+            if tokens >= enough or count == most:
                 break
         return found
 
@@ -172,9 +174,9 @@ class Recall(AcrossSessions):
         view, is_own = context.scoring_view, self.embeddings == "off" and not self.earlier(context)
         known = context.index.shared(("matches", self.neighbour_weight)) if is_own else {}
         best, points = known.get(view.delta.turn.number, (np.arange(0), np.zeros(0)))
-        ages = view.seconds_old(best).tolist()
-        for at, similarity, age in zip(best.tolist(), points.tolist(), ages, strict=True):
-            yield None, view.index.blocks[at], at, similarity, age
+        positions_kept, ages = best.tolist(), view.seconds_old(best).tolist()
+        blocks = map(view.index.blocks.__getitem__, positions_kept)
+        yield from zip(repeat(None), blocks, positions_kept, points.tolist(), ages)
         if 0 < len(best) < _MATCHES_KEPT:
             return
         corpora, now = [*self._earlier_corpora(context), own_corpus(view)], view.delta.time
