@@ -23,7 +23,7 @@ from ctxreplay.store.importing import kept_beside
 from ctxreplay.text.phrases import counted, excerpt
 
 _MAX_NOTES = 200
-_GROUP_BYTES, _BLOCK_BYTES = 20_000_000, 1000
+_GROUP_BYTES, _BLOCK_BYTES = 50_000_000, 1000
 _CLEAR_LINE = "\r\x1b[K"
 
 

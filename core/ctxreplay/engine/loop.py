@@ -6,7 +6,7 @@ from collections.abc import Collection
 from ctxreplay.engine import additions, trimming
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.editor import Editor
-from ctxreplay.engine.edits import Insert, Note, Piece, ReplayLog, State
+from ctxreplay.engine.edits import Insert, Piece, ReplayLog, Restore, State
 from ctxreplay.engine.index.session_index import SessionIndex, TurnDelta
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.services import Services
@@ -106,19 +106,19 @@ class ReplayLoop:
             space = int(min(reserve, free))
             for number, edit in enumerate(strategy.fill(context, space)):
                 key: object
-                if isinstance(edit, Note):
-                    editor.apply(strategy.kind, edit)
-                    continue
-                if isinstance(edit, Insert):
+                if isinstance(edit, Restore):
+                    present = context.pieces.get(key := edit.at)
+                    if present and present.state is State.KEPT:
+                        continue
+                    piece, is_news = additions.restored(context, edit, order), True
+                elif isinstance(edit, Insert):
                     held = context.added.get(key := (order, edit.text))
                     rank = order + min(number, 999) / 1000
                     piece = additions.inserted(context, edit, strategy.kind, rank, held)
                     is_news = held is None or piece.block is not held.block
                 else:
-                    present = context.pieces.get(key := edit.at)
-                    if present and present.state is State.KEPT:
-                        continue
-                    piece, is_news = additions.restored(context, edit, order), True
+                    editor.apply(strategy.kind, edit)
+                    continue
                 if piece.tokens <= space and key not in added:
                     added[key], space, free = piece, space - piece.tokens, free - piece.tokens
                     if is_news:

@@ -86,7 +86,9 @@ def sweep(
                     if not pieces:
                         del held[value]
         yield delta, held
+        if is_copy is None:
+            continue
         for at in spans.positions(delta.turn.reply):
-            said = values_in(replay.index.pieces[at]) if is_copy else ()
-            if is_copy and (lacking := {v for v in said if v not in held and is_copy(v, at)}):
+            said = values_in(replay.index.pieces[at])
+            if lacking := {v for v in said if v not in held and is_copy(v, at)}:
                 echoes[at] = lacking
