@@ -23,7 +23,7 @@ _NO_MEMORY = re.compile(
 _DAMAGED = re.compile("Corrupt |Serialization Error|Could not read enough bytes")
 _LOCK_WAIT_SECONDS = 60
 _SLOW = "fsst,dict_fsst"
-_FRUGAL = "SET memory_limit = '200MB'; SET threads = 1"
+_FRUGAL = "SET memory_limit = '200MB'; SET threads = 2"
 """DuckDB otherwise keeps all that it has read, up to most of the machine's memory."""
 DRAFT = '"ctxreplay/draft"'
 """DuckDB names a database after its file, and no file can have this name."""
@@ -148,7 +148,7 @@ class Database:
                 self._connect(False, new_key, True) as connection,
             ):
                 connection.execute("CHECKPOINT")  # the log must not outlive its file
-                connection.execute(_FRUGAL if is_frugal else "RESET memory_limit")
+                connection.execute(f"{_FRUGAL}; SET threads = 1" if is_frugal else "RESET threads")
                 ((name,),) = connection.execute("SELECT current_database()").fetchall()
                 _attach(connection, draft, DRAFT, new_key or self._key())
                 connection.execute(f"COPY FROM DATABASE {_identifier(name)} TO {DRAFT} (SCHEMA)")

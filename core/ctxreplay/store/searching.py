@@ -19,7 +19,9 @@ def with_words(searches: Sequence[str]) -> tuple[str, list[str]]:
         terms = [phrase or word for phrase, word in re.findall(r'"([^"]+)"(?!\S)|(\S+)', search)]
         terms = sorted(terms, key=len, reverse=True)[:_MOST_WORDS]
         numbers = range(len(parameters) + 1, len(parameters) + len(terms) + 1)
-        tests = (_anywhere(f"contains({_folded('{0}')}, {_folded(f'${n}')})") for n in numbers)
+        tests = (
+            _anywhere(f"contains({_folded('{0}')}, {_folded(f'${n}::VARCHAR')})") for n in numbers
+        )
         each += [" AND ".join(tests)] if terms else []
         parameters += terms
     return " OR ".join(each) or "true", parameters
@@ -34,12 +36,12 @@ def mentioning(database: Database, names: Sequence[str]) -> list[str]:
     return [id for (id,) in database.scanned(query, [pattern])]
 
 
-def matches(database: Database, pattern: str) -> list[str]:
-    """Each distinct match of a regular expression, in any session."""
+def matches(database: Database, pattern: str, sign: str = "[") -> list[str]:
+    """Each distinct match, in any session, of a regular expression that needs this sign."""
     query = f"""SELECT DISTINCT unnest(regexp_extract_all(text, $1)) FROM (
-        SELECT text FROM texts UNION ALL SELECT {_FIELDS} FROM sessions
+        SELECT text FROM texts WHERE contains(text, $2) UNION ALL SELECT {_FIELDS} FROM sessions
         UNION ALL SELECT DISTINCT speaker FROM blocks)"""
-    return [match for (match,) in database.scanned(query, [pattern])]
+    return [match for (match,) in database.scanned(query, [pattern, sign])]
 
 
 def _anywhere(test: str) -> str:
@@ -49,5 +51,7 @@ def _anywhere(test: str) -> str:
 
 
 def _folded(value: str) -> str:
+    """ASCII, which is most text, needs only the first step."""
     plain = f"lower(strip_accents({value}))"
-    return f"replace(replace(replace({plain}, '\u0131', 'i'), 'ß', 'ss'), '’', chr(39))"
+    spelt = f"replace(replace(replace({plain}, '\u0131', 'i'), 'ß', 'ss'), '’', chr(39))"
+    return f"if(strlen({value}) = length({value}), lower({value}), {spelt})"
