@@ -8,12 +8,17 @@ unexport PYTHONDONTWRITEBYTECODE
 
 setup: .venv/.installed
 
+.venv/.runnable: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
-	touch $@
+	touch .venv/.runnable $@
 
-run: setup
+run: .venv/.runnable
 	$(BIN)/ctxreplay serve $(ARGS)
 
 lint: setup

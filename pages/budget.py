@@ -4,7 +4,7 @@ import streamlit as st
 
 from ctxreplay.charts.budget import ranked_bars
 from ctxreplay.views.budget import breakdown, breakdown_headline
-from pages.panels import allocation, blocks
+from pages.panels import allocation, blocks, effect
 from pages.shell import sidebar, turns, what_if
 from pages.state import url_state
 from pages.widgets import chart, text
@@ -34,14 +34,18 @@ if parts:
         "parts",
         on_data=lambda i: open_part(len(trail), parts[i].name),
     )
-    text.quiet("Tokens, share of the prompt, and number of blocks. Click a bar to open it.")
+    text.quiet("Click a bar to open it.")
 else:
     blocks.show_pieces(now, opened.pieces, "part")
 
-text.heading("Allocation against use")
-if now.run.policy.baseline:
-    what_if.offer("This replay never trims, so it allocates nothing.")
-elif now.run.policy.trimmers:
-    what_if.offer("An application's own rule does not share out the room.")
+if now.run.policy.is_ours:
+    control, outcome = st.columns(2, gap="large")
+    with control:
+        text.heading("Allocation")
+        allocation.show(now)
+    with outcome:
+        text.heading("What that does")
+        effect.show(now)
 else:
-    allocation.show(now)
+    text.heading("Allocation")
+    what_if.offer("Give each section a share of the budget, and see what that costs and loses.")

@@ -1,4 +1,4 @@
-"""The Compare screen: policies side by side on one session."""
+"""The Compare screen: policies side by side on one session, or two sessions."""
 
 from itertools import starmap
 
@@ -13,19 +13,23 @@ from ctxreplay.policies.functions import SERVED
 from ctxreplay.text.phrases import counted
 from ctxreplay.views.compare import (
     AlignedBlock,
-    Scored,
     aligned,
     comparison_headline,
     figures,
     losses,
 )
 from ctxreplay.views.sentences import bill_sentence
+from pages.panels import two_sessions
 from pages.panels.asking import ask_again, verify
 from pages.shell import sidebar, turns, what_if
 from pages.state import cache, url_state
 from pages.widgets import chart, rows, table, text
 
 now, names = sidebar.selection(), cache.policy_names()
+if url_state.current().other:
+    two_sessions.show(now)
+    st.stop()
+
 own = now.run.policy.name
 own += " (edited)" if url_state.current().edited and own in names else ""
 has_tools = any(block.kind is Kind.TOOL_RESULT for block in now.session.blocks)
@@ -38,9 +42,10 @@ usual = [
     "summary",
 ]
 asked = [name for name in url_state.current().compared.split("\n") if name in (*names, own)]
-chosen = list(dict.fromkeys(asked or usual))[:4]
+is_cleared = url_state.current().compared == url_state.NOTHING
+chosen = [] if is_cleared else list(dict.fromkeys(asked or usual))[:4]
 runs = {name: now.run if name == own else what_if.beside(now.run, name) for name in chosen}
-scored = {name: Scored(r.replay, r.needs, r.cost, r.user_words) for name, r in runs.items()}
+scored = {name: run.scored for name, run in runs.items()}
 
 
 def held(row: AlignedBlock, piece: Piece | None) -> str:
@@ -58,16 +63,22 @@ def as_line(row: AlignedBlock) -> list[str]:
     return [name, *(held(row, piece) for piece in row.pieces)]
 
 
-now.headline(comparison_headline(scored))
-st.multiselect(
-    "Policies",
-    list(dict.fromkeys([*names, own])),
-    max_selections=4,
-    label_visibility="collapsed",
-    **url_state.bound(
-        "compared", chosen, lambda picked: url_state.update(compared="\n".join(picked))
-    ),
-)
+now.headline(comparison_headline(scored) if scored else "Choose the policies to compare.")
+with st.container(horizontal=True):
+    two_sessions.switch(now)
+    st.multiselect(
+        "Policies",
+        list(dict.fromkeys([*names, own])),
+        max_selections=4,
+        label_visibility="collapsed",
+        **url_state.bound(
+            "compared",
+            chosen,
+            lambda picked: url_state.update(compared="\n".join(picked) or url_state.NOTHING),
+        ),
+    )
+if not scored:
+    st.stop()
 table.show(["", *runs], ([name, *cells] for name, cells in figures([*scored.values()]).items()))
 text.with_needs(
     "The replies are held fixed, so this shows what was available to the model, not how it would "

@@ -5,7 +5,7 @@ import streamlit as st
 from ctxreplay.analysis.labels import block_name
 from ctxreplay.charts.decay import decay_functions, score_curves, survival_curves
 from ctxreplay.views import decay
-from pages.panels import strategy_picker
+from pages.panels import policy_editor, strategy_picker
 from pages.panels.forgetting import curve
 from pages.shell import sidebar, turns, what_if
 from pages.state import url_state
@@ -14,7 +14,7 @@ from pages.widgets import chart, text
 now = sidebar.selection()
 blocks, strategies = now.session.blocks, decay.scoring_strategies(now.replay)
 shares = decay.survival(now.replay)
-is_unseen = now.replay is now.replay.recorded and all(turn.is_bare for turn in now.session.turns)
+is_unseen = now.replay is now.replay.recorded and now.session.is_transcript
 now.headline(decay.survival_headline(shares, is_unseen))
 
 bot = curve.of_same_bot(now.run)
@@ -26,8 +26,10 @@ if strategies:
     strategy = strategy_picker.chosen(strategies)
     recency = strategy.decay_function()
     positions = {blocks[at].id: at for at in decay.scored_blocks(now.replay)}
-    asked = [id for id in url_state.current().plotted.split(" ") if id in positions]
-    plotted = asked or [blocks[at].id for at in decay.example_blocks(now.replay)]
+    wanted = url_state.current().plotted
+    plotted = [id for id in wanted.split(" ") if id in positions]
+    if not plotted and wanted != url_state.NOTHING:
+        plotted = [blocks[at].id for at in decay.example_blocks(now.replay)]
     with st.container(horizontal=True, key="beside_heading"):
         text.heading(f"Score against age, under {strategy.kind}")
         chooser = st.popover("Choose blocks", type="tertiary", key="chooser", on_change="rerun")
@@ -40,16 +42,18 @@ if strategies:
             max_selections=6,
             width=520,
             **url_state.bound(
-                "plotted", plotted[:6], lambda ids: url_state.update(plotted=" ".join(ids))
+                "plotted",
+                plotted[:6],
+                lambda ids: url_state.update(plotted=" ".join(ids) or url_state.NOTHING),
             ),
         )
+    if strategy.decay_settings:
+        place = now.run.policy.strategies.index(strategy)
+        policy_editor.strategy_settings(now.run.policy, place, strategy.decay_settings)
     if plotted:
         unit = decay.age_unit(now.replay, recency)
         lines = decay.score_lines(now.replay, strategy, [positions[id] for id in plotted[:6]], unit)
         chart.show(score_curves(lines, unit, recency), "ages", on_data=turns.go_to)
-        text.quiet(
-            "A cross marks where a block left; the dotted line is what it would have scored."
-        )
 
 left, right = st.columns(2, gap="large")
 with left:
@@ -59,7 +63,10 @@ with right:
     text.heading("The decay function")
     if recency is None:
         chart.show(decay_functions(decay.USUAL_DECAYS), "function")
-        what_if.offer(f"No score decays under {now.run.policy.name}. The chart has example rates.")
+        if strategies and strategy.decay_settings:
+            text.quiet("These are examples. At a rate of 0, no score decays.")
+        else:
+            what_if.offer("These are examples. No score decays here, but one can in a simulation.")
     else:
         chart.show(decay_functions(decay.beside_others(recency)), "function")
         clock = f" The log has no times: a turn counts as {now.run.policy.seconds_per_turn:g} s."

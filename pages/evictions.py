@@ -2,45 +2,40 @@
 
 import streamlit as st
 
-from ctxreplay.charts.evictions import life_bars
+from ctxreplay.charts.evictions import life_bars, outflow
 from ctxreplay.views.evictions import evictions_headline, lifelines
 from pages.panels import blocks, memory
 from pages.shell import sidebar, turns, what_if
 from pages.state import url_state
-from pages.widgets import chart, text
+from pages.widgets import chart, rows, text
 
 now = sidebar.selection()
+lives = lifelines(now.replay, now.run.needs.unmet, now.run.lapses)
 first, _, last = url_state.current().rows.partition("-")
-within = range(int(first), int(last) + 1) if first.isdecimal() and last.isdecimal() else None
-shown = lifelines(now.replay, within) or lifelines(now.replay)
+within = range(int(first), int(last) + 1) if first.isdecimal() and last.isdecimal() else ()
+chosen = [life for life in lives if life.piece.at in within]
 
 
 def open_row(row: int, turn: int | None = None) -> None:
-    held = shown[row].blocks
-    if turn is None and len(held) > 1:
-        url_state.update(rows=f"{held[0]}-{held[-1]}")
-    else:
-        block = now.session.blocks[held[0]].id if len(held) == 1 else ""
-        url_state.update(turn=turn or shown[row].evicted_at or now.turn, block=block)
+    url_state.update(turn=turn or page[row].evicted_at, block=page[row].piece.block.id)
 
 
-now.headline(evictions_headline(now.replay))
-if not any(event.is_eviction for event in now.replay.events):
-    what_if.offer("Under a smaller budget, this shows what would go first.")
+now.headline(evictions_headline(now.replay, lives))
+if not lives:
+    what_if.offer("Under a smaller budget, this shows what would go first.", budget=0)
 turns.picker(now)
-if within:
-    st.button("All blocks", icon=":material/zoom_out:", on_click=lambda: url_state.update(rows=""))
-if shown:
-    figure = life_bars(shown, unmet=now.run.needs.unmet, lapses=now.run.lapses)
-    chart.show(figure, "lives", on_data=open_row, turn=now.turn)
-    text.quiet(
-        "A row is named after one of its blocks, counts the others, and has the colour of its "
-        "largest section. Its bar is pale where only part of it is in the prompt. "
-        "Click a bar to open its row, or a cross to go to that turn."
-    )
 blocks.show_chosen(now)
+if lives:
+    chart.show(outflow(lives, len(now.session.turns)), "outflow", turns.go_to, turn=now.turn)
+    with st.container(horizontal=True, key="beside_heading"):
+        text.heading("What left: first what was missed, then the user's words, then the largest")
+        if chosen:
+            st.button("All blocks", type="tertiary", on_click=lambda: url_state.update(rows=""))
+    holder, page = rows.paged(chosen or lives, "lives", per_page=10)
+    with holder:
+        chart.show(life_bars(page, now.session), "lives", on_data=open_row)
 memory.summaries(now)
 
-if edits := [e for e in now.replay.events if not within or any(at in within for at in e.blocks)]:
-    text.heading(f"The log of edits: {len(edits):,}")
+if edits := now.replay.events:
+    text.heading(f"Every edit, in order: {len(edits):,}")
     blocks.show_events(now, edits, "log")

@@ -37,8 +37,8 @@ def miss_row(miss: CacheMiss) -> rows.Row:
 
 now.headline(sentences.findings_headline(run.findings, bool(run.caveats)))
 findings.show(now, run.findings)
+text.with_needs(run.needs.sentence)
 with st.container(horizontal=True, vertical_alignment="center"):
-    text.with_needs(run.needs.sentence)
     report_button.button(now)
 
 if parts := run.account.parts:

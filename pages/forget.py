@@ -4,6 +4,7 @@ import streamlit as st
 
 from ctxreplay.analysis.forgetting.chat import ChatMessage, chat_of
 from ctxreplay.analysis.forgetting.trace import Verdict
+from ctxreplay.analysis.labels import user_noun
 from ctxreplay.analysis.lapses.detect import every_lapse
 from ctxreplay.policies.files import preset
 from ctxreplay.privacy import mask_fact
@@ -37,6 +38,7 @@ elif any(map(str.isalnum, words)):
     traced = [(typed, cache.trace(now.run, typed, now.turn))]
 elif now.block is not None and chosen.turn:
     traced = cache.message_traces(now.run, now.block, now.turn)
+person = user_noun(now.session).capitalize()
 fact, found = traced[0] if traced else (None, None)
 
 
@@ -51,7 +53,7 @@ def as_bubble(said: ChatMessage) -> rows.Row:
         tag = "what it should remember"
     elif lapse and holds(lapse.found.reaction):
         tag = "the reaction"
-    speaker = blocks[said.at].speaker or ("Customer" if said.is_users else "Bot")
+    speaker = blocks[said.at].speaker or (person if said.is_users else "Bot")
     return rows.Row(
         label=f"{said.number:,} · {speaker}" + (f" · turn {said.turn:,}" if said.turn else ""),
         text=opening(said.text.strip(), 700),

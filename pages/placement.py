@@ -18,7 +18,8 @@ curves = curves_for(now.replay, now.turn)
 name = url_state.current().curve if url_state.current().curve in curves else next(iter(curves))
 curve = curves[name]
 placed = placement(now.replay, now.turn, curve)
-listed = placed.in_trough or placed.important
+buried = placed.in_trough
+listed = sorted(placed.important, key=lambda one: (one.importance != "pinned", one not in buried))
 followed = now.block if now.block is not None else next((one.piece.at for one in listed), None)
 
 
@@ -28,7 +29,8 @@ def as_row(one: PlacedBlock) -> rows.Row:
         text=block_name(one.piece.block, now.session.blocks, 120),
         figure=f"{one.piece.tokens:,}",
         colour=COLOURS[one.piece.section],
-        detail=one.importance or "",
+        tag="easily missed" if one in buried else "",
+        detail=one.remark,
         value=one.piece.block.id,
         is_chosen=one.piece.at == followed,
     )
@@ -48,11 +50,11 @@ probe.show(now.session)
 
 left, right = st.columns(2, gap="medium")
 with left:
-    text.heading("In the trough" if placed.in_trough else "Important blocks")
+    text.heading("Important blocks")
     rows.show(listed, as_row, "important", blocks.choose, per_page=10)
 if followed is not None:
     with right:
-        text.heading("Drift across turns")
+        text.heading("Where it sits, turn by turn")
         text.quiet(block_name(now.session.blocks[followed], now.session.blocks, 70))
         depths = drift(now.replay, followed, now.turn)
         chart.show(drift_line(depths, curve), "drift", turns.go_to, turn=now.turn)

@@ -12,28 +12,27 @@ from pages.widgets import chart, rows, text
 now = sidebar.selection()
 strategies = ranking_strategies(now.replay)
 if not strategies:
-    now.headline(f"Nothing is ranked under {now.run.policy.name}.")
+    is_log = now.run.policy.follows_log
+    now.headline("A log holds no scores." if is_log else f"{now.run.policy.name} ranks nothing.")
     what_if.offer("Scores come from a policy that chooses what to trim.")
     st.stop()
 
 ranked = ranking(now.replay, now.turn, strategy_picker.chosen(strategies))
 now.headline(ranked.headline)
+if ranked.explanation:
+    st.text(ranked.explanation)
 turns.picker(now)
 strategy_picker.picker(strategies)
 if ranked.gone or ranked.waiting:
     chart.show(around_cut_off(ranked), "scores", on_data=blocks.choose)
-
-facts = [
-    "A unit is a message with its tool calls and their results.",
-    f"Under {ranked.strategy.kind} it scores as its best block, and ties go oldest first.",
-    f"{len(ranked.waiting):,} are above the cut-off and {len(ranked.gone):,} below.",
-]
-if now.run.policy.budget.allocation:
-    facts.append("The section furthest over its share gives way first.")
-if ranked.strategy.decay_function() and not has_clock(now.replay):
-    facts.append(f"The log has no times: a turn counts as {now.run.policy.seconds_per_turn:g} s.")
-text.quiet(" ".join(facts))
-
+    clock = f" The log has no times: a turn counts as {now.run.policy.seconds_per_turn:g} s."
+    text.quiet(
+        "A message leaves with its tool calls and their results, and has the best of their scores."
+        + clock * bool(ranked.strategy.decay_function() and not has_clock(now.replay))
+    )
+if edits := [event for event in now.replay.events_at(now.turn) if event.is_eviction]:
+    text.heading("What left at this turn, and why")
+    blocks.show_events(now, edits, "edits", per_page=6)
 memory.shortlist(now, per_page=10)
 blocks.show_chosen(now)
 if ranked.protected:

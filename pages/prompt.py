@@ -10,11 +10,11 @@ from ctxreplay.engine.policy import Policy
 from ctxreplay.model import spans
 from ctxreplay.samples import samples
 from ctxreplay.text.phrases import counted
-from ctxreplay.views.prompt import changes, prompt_headline
+from ctxreplay.views.prompt import changes, prompt_headline, request_omissions
 from pages.panels import blocks, compaction, findings, memory
 from pages.panels.forgetting import lapse
-from pages.shell import frame, sidebar, turns, what_if
-from pages.state import audit
+from pages.shell import frame, sidebar, turns
+from pages.state import audit, drafts
 from pages.widgets import chart, download, text
 
 _QUICK_BLOCKS = 5000
@@ -24,7 +24,7 @@ prompt, turn = now.run.prompt(now.turn), now.session.turn(now.turn)
 
 
 def change_rule(policy: Policy) -> None:
-    what_if.adopt(policy)
+    drafts.adopt(policy)
     frame.go(frame.POLICY)
 
 
@@ -89,6 +89,8 @@ with left:
             "application/json",
             type="tertiary",
         )
+    if omissions := request_omissions(prompt):
+        text.quiet(omissions)
     blocks.show_pieces(now, prompt.pieces, "prompt")
 with right:
     memory.summaries(now, latest_only=True)

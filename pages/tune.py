@@ -20,7 +20,7 @@ if not listings:
     text.headline("No stored session matches.")
     st.stop()
 
-sizes = cache.peaks(listings, terms["model"], terms["tool_tokens"])
+sizes = cache.peaks(listings)
 line = url_state.current().window or int(float(f"{statistics.median(sizes):.1g}"))
 over = sum(size > line for size in sizes)
 above = f"{over:,} of {counted(len(sizes), 'session')} exceed {line:,} tokens at their peak."

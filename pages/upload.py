@@ -36,7 +36,7 @@ def store(readings: list[Reading], supplied: ImportOptions, patterns: Patterns) 
     told += f" {updated:,} of them updated what was stored." * bool(updated)
     beside = kept_beside([session for sessions in files for session in sessions], imported)
     st.toast(text.plain(f"{told} {beside}".strip()), duration="infinite" if beside else "short")
-    is_transcript = all(turn.is_bare for turn in readings[0].sessions[0].turns)
+    is_transcript = readings[0].sessions[0].is_transcript
     screens = (frame.FORGET, frame.LAPSES) if is_transcript else (frame.HOME, frame.SESSIONS)
     st.switch_page(screens[len(imported) > 1].file)
 

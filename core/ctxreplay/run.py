@@ -35,6 +35,8 @@ from ctxreplay.policies.files import as_policy
 from ctxreplay.privacy import mask_fact
 from ctxreplay.store import Store
 from ctxreplay.strategies.trimmers.own_function import Trim
+from ctxreplay.views.compare import Scored
+from ctxreplay.views.evictions import departures
 from ctxreplay.views.prompt import compactions
 
 _OVERRUN = 1.25
@@ -107,7 +109,7 @@ class Totals:
     @property
     def evicted_blocks(self) -> int:
         """Blocks that were dropped, summarised or shortened at some turn."""
-        return len({at for e in self._run.replay.events if e.is_eviction for at in e.blocks})
+        return len(departures(self._run.replay))
 
     @property
     def overflows(self) -> int:
@@ -253,6 +255,10 @@ class Run:
     def caveats(self) -> Caveats:
         """What the log leaves out or contradicts."""
         return caveats(self.replay)
+
+    @property
+    def scored(self) -> Scored:
+        return Scored(self.replay, self.needs, self.cost, self.user_words)
 
     @property
     def totals(self) -> Totals:

@@ -8,11 +8,11 @@ from ctxreplay.analysis.labels import block_name, gist
 from ctxreplay.charts.style import COLOURS
 from ctxreplay.engine.edits import Event, Insert, Piece, State
 from ctxreplay.engine.policy import Pin
-from ctxreplay.model import Kind, Section
-from ctxreplay.text.phrases import counted
+from ctxreplay.model import FIXED_KINDS, Kind, Section
+from ctxreplay.text.phrases import counted, excerpt
 from pages.shell import what_if
 from pages.shell.selection import Selection
-from pages.state import url_state
+from pages.state import drafts, url_state
 from pages.widgets import rows, text
 from pages.widgets.rows import Row
 
@@ -29,7 +29,9 @@ def piece_row(selection: Selection, piece: Piece, tag: str = "") -> Row:
     elif block.kind is Kind.REASONING and not block.text:
         facts.append("size unknown" if block.tokens is None else "size from the bill")
     is_pinned = Pin(block=block.id) in selection.run.policy.pins
-    can_pin = piece.at >= 0 and selection.run.policy.is_ours
+    action = "Unpin" if is_pinned else "Pin"
+    if not selection.run.policy.is_ours:
+        action = f"Pin it, and simulate {what_if.FIRST_POLICY}"
     state = "pinned" if is_pinned else "" if piece.state is State.KEPT else piece.state
     return Row(
         label=block.label,
@@ -40,7 +42,7 @@ def piece_row(selection: Selection, piece: Piece, tag: str = "") -> Row:
         detail=" · ".join(filter(None, facts)),
         body=block.text or "(no text in the log)",
         value=block.id,
-        action=("Unpin" if is_pinned else "Pin") if can_pin else "",
+        action=action if piece.at >= 0 and block.kind not in FIXED_KINDS else "",
         is_chosen=block.id == url_state.current().block,
     )
 
@@ -77,10 +79,16 @@ def event_row(selection: Selection, event: Event) -> Row:
     edit, blocks, pieces = event.edit, selection.session.blocks, selection.replay.index.pieces
     lead = max((pieces[at] for at in event.blocks), key=lambda piece: piece.tokens, default=None)
     more = f" ({counted(len(event.blocks), 'block')})" if len(event.blocks) > 1 else ""
+    name = block_name(lead.block, blocks, 120) + more if lead else event.strategy
+    if isinstance(edit, Insert) and edit.copy_of is not None:
+        lead = pieces[edit.copy_of]
+        name = f"a copy of {block_name(lead.block, blocks, 110)}"
+    elif isinstance(edit, Insert) and not lead:
+        name = f"{edit.kind}: {excerpt(edit.text, 120)}"
     score = "" if edit.score is None else f" (score {edit.score:.3g})"
     return Row(
         label="added" if isinstance(edit, Insert) else edit.state,
-        text=block_name(lead.block, blocks, 120) + more if lead else event.strategy,
+        text=name,
         figure=f"{event.tokens:+,}",
         colour=COLOURS[lead.section if lead else Section.MEMORY],
         detail=f"turn {event.turn:,} · {event.strategy}: {edit.reason}{score}",
@@ -102,9 +110,11 @@ def show_events(
 
 
 def toggle_pin(selection: Selection, block_id: str) -> None:
-    policy, pin = selection.run.policy, Pin(block=block_id)
+    """Where no policy takes pins, it starts one that does."""
+    pin = Pin(block=block_id)
     choose(block_id)  # so that its row stays open
-    others = tuple(held for held in policy.pins if held != pin)
-    what_if.edit(
-        policy.model_copy(update={"pins": others if pin in policy.pins else (*others, pin)})
-    )
+    if not selection.run.policy.is_ours:
+        drafts.choose(what_if.FIRST_POLICY)
+    others = [held for held in drafts.current().pins if held != pin]
+    pins = others if pin in selection.run.policy.pins else [*others, pin]
+    drafts.edit(pins=[one.model_dump(exclude_none=True) for one in pins])

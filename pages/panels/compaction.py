@@ -4,7 +4,7 @@ import streamlit as st
 
 from ctxreplay.analysis.labels import block_name
 from ctxreplay.charts import style
-from ctxreplay.text.phrases import counted, excerpt, listed
+from ctxreplay.text.phrases import excerpt, listed
 from ctxreplay.views.compaction import Instruction, Loss, compaction_report
 from pages.shell.selection import Selection
 from pages.widgets import rows, text
@@ -14,10 +14,10 @@ def show(selection: Selection) -> None:
     found, blocks = compaction_report(selection.replay, selection.turn), selection.session.blocks
 
     def instruction_row(one: Instruction) -> rows.Row:
-        label, words = "quoted" if one.is_quoted else "not found", blocks[one.at].text
-        return rows.Row(
-            label, excerpt(words, 120), colour="" if one.is_quoted else style.ALERT, body=words
-        )
+        label, colour = ("left", "") if found.is_unreadable else ("not found", style.ALERT)
+        label, colour = ("quoted", "") if one.is_quoted else (label, colour)
+        words = blocks[one.at].text
+        return rows.Row(label, excerpt(words, 120), colour=colour, body=words)
 
     def loss_row(loss: Loss) -> rows.Row:
         return rows.Row(
@@ -25,7 +25,7 @@ def show(selection: Selection) -> None:
             text=block_name(blocks[loss.at], blocks, 70),
             figure=excerpt(listed(loss.values, 2), 60),
             colour=style.ALERT if loss.came_back else "",
-            detail=f"Lost: {listed(loss.values, 20)}",
+            detail=f"{'Left' if found.is_unreadable else 'Lost'}: {listed(loss.values, 20)}",
             body=blocks[loss.at].text,
         )
 
@@ -37,10 +37,8 @@ def show(selection: Selection) -> None:
             with st.container(height=300 if found.summary else "content", border=False):
                 st.text(found.summary or "The log does not hold it in readable form.")
         with right:
-            quoted = sum(one.is_quoted for one in found.instructions)
-            asked = counted(len(found.instructions), "message")
-            text.quiet(f"It quotes {quoted:,} of the {asked} from the user that left.")
+            text.quiet(found.quoting)
             missing_first = sorted(found.instructions, key=lambda one: one.is_quoted)
             rows.show(missing_first, instruction_row, "instructions", per_page=8)
         text.heading(found.aftermath)
-        rows.show(found.losses, loss_row, "losses")
+        rows.show(found.losses, loss_row, "losses", per_page=10)

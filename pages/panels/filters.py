@@ -9,6 +9,7 @@ from ctxreplay.model.session import shared_tags
 from ctxreplay.store import Listing
 from ctxreplay.store.listing import SessionFilter
 from pages.state import cache, url_state
+from pages.widgets import text
 
 
 def are_set() -> bool:
@@ -38,12 +39,17 @@ def chosen() -> list[Listing]:
     return [one for one in stored if one.id in ids]
 
 
+def supplied_note() -> None:
+    if url_state.current().priced_as or url_state.current().tool_tokens:
+        text.quiet("What a log lacks is as given on the Tune screen.")
+
+
 def _set(name: str, value: object) -> None:
     url_state.update(**{name: str(value or "")})
 
 
-def _day(text: str) -> date | None:
+def _day(typed: str) -> date | None:
     try:
-        return max(date.fromisoformat(text), date(2000, 1, 1))
+        return max(date.fromisoformat(typed), date(2000, 1, 1))
     except ValueError:
         return None

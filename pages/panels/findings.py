@@ -27,7 +27,7 @@ def show(selection: Selection, findings: Sequence[Finding], is_brief: bool = Fal
     def open(code: str) -> None:
         finding = next(one for one in findings if one.code == code)
         block = "" if finding.block is None else selection.session.blocks[finding.block].id
-        url_state.update(turn=finding.turns[0], block=block, fact=finding.fact)
+        url_state.update(turn=finding.turn, block=block, fact=finding.fact)
         frame.go(frame.FORGET if finding.fact else frame.HOME)
 
     rows.show(findings, as_row, "findings", open, look="" if is_brief else "wrapped")

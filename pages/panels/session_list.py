@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from ctxreplay.model.session import TICKET_FORMATS
 from ctxreplay.store import Listing
+from ctxreplay.store.session_stats import StatsById
 from ctxreplay.text.phrases import counted, dollars
 from pages.shell import frame
 from pages.state import cache, url_state
@@ -36,7 +37,8 @@ def show(listings: Sequence[Listing], key: str) -> None:
         return _row(one, children.get(one.id, []), stats)
 
     with holder:
-        stats = cache.session_stats([one.id for one in family])
+        stored = [one.id for one in family if one not in cache.sample_listings()]
+        stats = cache.stats(stored).of(stored) if stored else {}
         rows.show(page, as_row, key, pick)
 
 
@@ -52,7 +54,7 @@ def _under_parents(
     return list(placed.values())
 
 
-def _row(one: Listing, children: list[Listing], stats: cache.StatsById) -> rows.Row:
+def _row(one: Listing, children: list[Listing], stats: StatsById) -> rows.Row:
     fill = f" ({one.peak_fill:.0%} of the window)" if (one.peak_fill or 0) >= 0.01 else ""
     started = f"{one.started:%Y-%m-%d %H:%M}" if one.started else ""
     parent = f"started by {one.parent}" if one.parent else ""

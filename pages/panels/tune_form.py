@@ -16,7 +16,7 @@ from ctxreplay.tuning.products import PRODUCTS
 from ctxreplay.tuning.result import Tuning
 from ctxreplay.tuning.search import Reread, tune
 from pages.state import cache, url_state
-from pages.widgets import text
+from pages.widgets import progress, text
 
 _OURS = "ctxreplay"
 
@@ -94,29 +94,23 @@ def result(listings: Sequence[Listing], terms: dict[str, Any]) -> Tuning | None:
         if url_state.current().tuned != asked and not slot.button(label, type="primary"):
             return None
         url_state.update(tuned="")
-        with slot.container():
-            bar = st.progress(0.0, "Replaying under every policy…")
-            st.button("Cancel")  # any click stops this run; the sessions done so far stay cached
-
-        def show_progress(done: int) -> None:
-            bar.progress(done / len(ids), f"{done:,} of {len(ids):,} sessions")
-
+        slot.empty()
         try:
-            st.session_state["tuning"] = tune(
-                Reread(lambda: cache.sessions(ids)),
-                policies=list(SERVED.values()),
-                progress=show_progress,
-                marks=lambda id: marks.get(id, ()),
-                reviews=lambda id: reviews.get(id, ()),
-                cache=cache.scores(),
-                **terms,
-            )
+            with progress.cancellable("Replaying under every policy…", resumes=False) as tell:
+                tell(0)
+                st.session_state["tuning"] = tune(
+                    Reread(lambda: cache.sessions(ids)),
+                    policies=list(SERVED.values()),
+                    progress=lambda finished: tell(finished / len(ids)),
+                    marks=lambda id: marks.get(id, ()),
+                    reviews=lambda id: reviews.get(id, ()),
+                    cache=cache.scores(),
+                    **terms,
+                )
         except InputError as error:
-            with slot:
-                text.error(error)
+            text.error(error)
             return None
         st.session_state["searched"] = done
-        slot.empty()
     url_state.update(tuned=asked)
     tuning: Tuning = st.session_state["tuning"]
     return tuning

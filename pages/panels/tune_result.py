@@ -13,8 +13,8 @@ from ctxreplay.tuning.search import Reread
 from ctxreplay.views.worst_turn import worst_turn
 from pages.panels import worst_turn as worst_turn_panel
 from pages.panels.asking import verify
-from pages.shell import frame, what_if
-from pages.state import cache, url_state
+from pages.shell import frame
+from pages.state import cache, drafts, url_state
 from pages.widgets import chart, download, paste, rows, text
 
 
@@ -109,7 +109,7 @@ def _chosen(tuning: Tuning, chosen: Candidate) -> None:
     def open_trace(id: str) -> None:
         unmet = cache.run(cache.session(id), chosen.policy).needs
         url_state.open_session(id)
-        what_if.adopt(chosen.policy)
+        drafts.adopt(chosen.policy)
         for need in gravest_first(unmet.unmet)[:1]:
             url_state.update(turn=need.turn, fact=need.value)
         frame.go(frame.FORGET)
@@ -124,6 +124,7 @@ def _chosen(tuning: Tuning, chosen: Candidate) -> None:
     text.quiet(f"{chosen.needs_sentence} {chosen.lapses_sentence} {tuning.doubts(chosen)}")
     with st.container(horizontal=True):
         download.policy("Download the policy", chosen.policy, type="primary")
+        paste.proxy(chosen.policy)
         download.export(
             "All results as CSV", lambda: exported(tuning, "csv"), "results.csv", "text/csv"
         )

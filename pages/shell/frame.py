@@ -30,6 +30,7 @@ FORGET = Screen("pages/forget.py", "Why did it forget?", ":material/help:")
 FINDINGS = Screen("pages/findings.py", "Findings", ":material/flag:")
 LAPSES = Screen("pages/lapses.py", "Lapses", ":material/manage_search:")
 POLICY = Screen("pages/policy.py", "Policy", ":material/edit:")
+COMPARE = Screen("pages/compare.py", "Compare", ":material/compare_arrows:")
 SCREENS = {
     "Library": [
         SESSIONS,
@@ -47,7 +48,7 @@ SCREENS = {
     "Explain": [FORGET, FINDINGS, LAPSES],
     "Tune": [
         POLICY,
-        Screen("pages/compare.py", "Compare", ":material/compare_arrows:"),
+        COMPARE,
         Screen("pages/tune.py", "Tune", ":material/tune:"),
         Screen("pages/overview.py", "Overview", ":material/analytics:"),
     ],
@@ -61,6 +62,7 @@ _CSS = """<style>
 .st-key-screens { border-bottom: 1px solid rgba(125, 133, 144, 0.3); padding-bottom: 0.3rem; }
 /* Fading while a replay runs would flicker at each move of a slider, and take a core from it. */
 [data-stale="true"] { transition: opacity 0s 1.5s !important; }
+@media (max-width: 640px) { [data-testid="stMainBlockContainer"] { padding-inline: 1rem; } }
 .st-key-beside_heading { padding-top: 0.75rem; }
 .st-key-beside_heading button { min-height: 0; }
 .headline { font-size: 1.3rem; font-weight: 600; line-height: 1.35; margin: 0; }

@@ -9,6 +9,7 @@ from ctxreplay.policies.files import preset
 from ctxreplay.samples import FIRST_SAMPLE
 from ctxreplay.store import Store
 from ctxreplay.text.phrases import counted
+from pages.panels import filters
 from pages.shell import what_if
 from pages.shell.selection import NOTES_SHOWN, Selection
 from pages.state import audit, cache, url_state
@@ -62,15 +63,14 @@ def _picker(session: Session | None) -> None:
         list(names),
         index=None if session is None else 0,
         format_func=names.__getitem__,
-        **url_state.bound("session_widget", session and session.id, url_state.open_session),
+        **url_state.bound("session_widget", session and session.id, what_if.switch_session),
     )
 
 
 def _about(session: Session) -> None:
     turns, model = counted(len(session.turns), "turn"), session.model or "model not logged"
     text.quiet(f"{turns} · {model} · {session.format}")
-    if url_state.current().priced_as or url_state.current().tool_tokens:
-        text.quiet("What the log lacks is as given on the Tune screen.")
+    filters.supplied_note()
     if len(session.notes) > NOTES_SHOWN:
         with st.expander(counted(len(session.notes), "note") + " from reading"):
             for note in session.notes[:50]:

@@ -1,21 +1,21 @@
 """The What if controls: a switch, a policy and a budget, with a banner while simulating."""
 
-import json
-
 import streamlit as st
 
 from ctxreplay.analysis.identification import identified
 from ctxreplay.analysis.labels import settings
 from ctxreplay.engine.policy import Policy
 from ctxreplay.model import InputError
-from ctxreplay.policies.files import as_table, parse_policy, resized
+from ctxreplay.policies.files import preset, presets, resized, with_limit
 from ctxreplay.policies.functions import SERVED
 from ctxreplay.run import Run
+from ctxreplay.text.phrases import counted, listed
 from ctxreplay.views.sentences import cost_change
-from pages.state import cache, url_state
+from pages.state import cache, drafts, url_state
 from pages.widgets import text
 
 FIRST_POLICY = "priority"
+_NOT_SIZE = {"allocation", "lending"}
 
 
 def controls(recorded: Run) -> Policy:
@@ -24,75 +24,63 @@ def controls(recorded: Run) -> Policy:
     st.toggle(
         "What if",
         help="Replay this session under another policy or budget.",
-        **url_state.bound("what_if", is_on, lambda on: start(recorded) if on else reset()),
+        **url_state.bound(
+            "what_if", is_on, lambda on: start(recorded) if on else drafts.choose("", budget=0)
+        ),
     )
     if not is_on:
+        if unsaved := _unsaved(drafts.held().last[0]):
+            text.quiet(f"Switch it on to go back to {unsaved}.")
         return recorded.policy
     try:
-        edited = chosen.edited.encode()
-        policy = parse_policy(edited, "in this link") if edited else cache.policy(chosen.policy)
+        drafts.remember(policy := drafts.current())
     except InputError:
-        st.button("Reset", on_click=reset)
+        st.button("Reset", on_click=drafts.discard)
         raise
-    names = [n for n in dict.fromkeys([*cache.policy_names(), chosen.policy]) if n != "as-recorded"]
-    st.selectbox("Policy", names, **url_state.bound("policy_widget", chosen.policy, simulate))
+    _picker("Policy", "policy_widget")
     text.quiet(policy.description)
+    if unsaved := _unsaved(""):
+        applied = "Each policy that you choose gets" if policy.is_ours else "Kept, but unused here:"
+        text.quiet(f"{applied} {unsaved}.")
     if policy.trimmers and not policy.trimmers[0].heeds_budget:
         return policy
     return _sized(policy, recorded)
 
 
 def start(recorded: Run) -> None:
-    """From the user's own function, or else from the rule that the log follows."""
-    if SERVED:
-        simulate(next(iter(SERVED)))
+    """Where the user left off, or from their own function, or the rule that the log follows."""
+    name, budget = drafts.held().last
+    if name and _unsaved(name):
+        drafts.choose(name, budget)
+    elif SERVED:
+        drafts.choose(next(iter(SERVED)))
     elif (found := identified(recorded.replay)).policy and found.trimmer:
-        adopt(found.policy)
+        drafts.adopt(found.policy)
     else:
-        simulate(FIRST_POLICY)
+        drafts.choose(FIRST_POLICY)
+
+
+def switch_session(id: str) -> None:
+    """A simulation goes on in the other session."""
+    before = url_state.current()
+    url_state.open_session(id)
+    drafts.choose(before.policy, before.budget)
 
 
 def picker(label: str, as_recorded: str) -> None:
     """The same choice as the sidebar's, in one box."""
-    shown = url_state.current().policy or "as-recorded"
-    st.selectbox(
-        label,
-        list(dict.fromkeys(["as-recorded", *cache.policy_names(), shown])),
-        format_func=lambda name: as_recorded if name == "as-recorded" else name,
-        **url_state.bound("settings", shown, simulate),
-    )
+    _picker(label, "settings", as_recorded)
 
 
 def beside(run: Run, name: str) -> Run:
     """Another policy at the same budget as this run, unless it has a size or rule of its own."""
     policy = cache.policy(name)
-    if policy.is_ours and not (name in cache.saved() and _own_size(policy)):
+    if policy.is_ours and name not in cache.saved():
         limits = run.replay.tokens if run.policy.trimmers else run.replay.limits
         limits = None if run.policy.baseline else limits
-        recorded = cache.run(run.session, cache.policy("as-recorded"))
+        recorded = cache.run(run.session, preset("as-recorded"))
         policy = resized(policy, budget=_half(recorded) if limits is None else int(limits.max()))
     return cache.run(run.session, policy)
-
-
-def simulate(name: str) -> None:
-    """A policy that states its own budget is first shown at that budget."""
-    is_sized = name in cache.policy_names() and _own_size(cache.policy(name))
-    url_state.update(policy=name, edited="", budget=0 if is_sized else url_state.current().budget)
-
-
-def reset() -> None:
-    url_state.update(policy="", edited="", budget=0)
-
-
-def edit(policy: Policy) -> None:
-    url_state.update(edited=json.dumps(as_table(policy), separators=(",", ":")))
-
-
-def adopt(policy: Policy) -> None:
-    """Simulates it as it is, at its own budget."""
-    url_state.update(policy=policy.name, budget=0, edited="")
-    if not policy.runs_code:
-        edit(policy)
 
 
 def banner(run: Run) -> None:
@@ -108,43 +96,77 @@ def banner(run: Run) -> None:
         icon=":material/science:",
         color="orange",
     )
-    st.button("Reset", type="tertiary", icon=":material/undo:", size="small", on_click=reset)
+    st.button(
+        "Reset and discard the changes" if url_state.current().edited else "Reset",
+        type="tertiary",
+        icon=":material/undo:",
+        size="small",
+        on_click=drafts.discard if url_state.current().edited else lambda: drafts.choose("", 0),
+    )
 
 
 def change(run: Run) -> str:
     """What a simulation does to the cost. The real bill is no measure of that."""
-    recorded = cache.run(run.session, cache.policy("as-recorded"))
+    recorded = cache.run(run.session, preset("as-recorded"))
     return "" if run.policy.follows_log else cost_change(run.cost, recorded.cost)
 
 
 def has_example_budget(run: Run) -> bool:
     """Neither the policy nor the user has given one."""
-    chosen = url_state.current()
-    is_given = chosen.budget or chosen.edited or not run.policy.is_ours
-    return not (is_given or _own_size(cache.policy(chosen.policy)) or _ignores_size(run.policy))
+    return run.policy.is_ours and _needs_example(drafts.current())
 
 
-def offer(sentence: str, name: str = FIRST_POLICY) -> None:
+def offer(sentence: str, name: str = FIRST_POLICY, budget: int | None = None) -> None:
     """For a screen with nothing to show: says why, and offers one simulation."""
     with st.container(border=True):
         st.text(sentence)
         st.button(
-            f"Simulate {name} at half the room",
+            f"Simulate {name}",
             type="primary",
             icon=":material/science:",
-            on_click=lambda: url_state.update(policy=name, edited="", budget=0),
+            on_click=drafts.choose,
+            args=(name, budget),
         )
 
 
-def _own_size(policy: Policy) -> bool:
-    budget = policy.budget
-    return bool(budget.total or budget.window or budget.room is not None)
+def _picker(label: str, key: str, as_recorded: str = "") -> None:
+    shown, edited = url_state.current().policy or "as-recorded", drafts.held().policies
+    names = {name: name for name in ("as-recorded", *edited, *cache.policy_names(), shown)}
+    names |= {name: f"{name} (unsaved)" for name in edited if name != shown}
+    names["as-recorded"] = as_recorded
+    st.selectbox(
+        label,
+        [name for name in names if names[name]],
+        format_func=names.__getitem__,
+        **url_state.bound(key, shown, drafts.choose),
+    )
 
 
-def _ignores_size(policy: Policy) -> bool:
+def _unsaved(name: str) -> str:
+    """ "your 2 pins and your shares", with any changes to the named policy."""
+    held = drafts.held()
+    pins = len(held.pins)
+    parts = (
+        name in held.policies and f"your changes to {name}",
+        pins and f"your {counted(pins, 'pin')}".replace("your 1 ", "your "),
+        held.shares and held.shares["allocation"] and "your shares",
+    )
+    return listed([part for part in parts if part])
+
+
+def _has_presets_size(policy: Policy) -> bool:
+    """A preset's budget is only a suggestion, which the slider replaces whole."""
+    if policy.name not in presets():
+        return False
+    sizes = (one.budget.model_dump(exclude=_NOT_SIZE) for one in (policy, preset(policy.name)))
+    return next(sizes) == next(sizes)
+
+
+def _needs_example(policy: Policy) -> bool:
     """A window of messages or exchanges acts at any budget, so it needs no example of one."""
-    triggers = [getattr(strategy, "trigger", None) for strategy in policy.strategies]
-    return bool(triggers) and all(trigger == 0 for trigger in triggers)
+    triggers = {getattr(strategy, "trigger", None) for strategy in policy.strategies}
+    is_given = url_state.current().budget or policy.budget.is_sized
+    return not is_given and triggers != {0} and _has_presets_size(policy)
 
 
 def _half(recorded: Run) -> int:
@@ -153,14 +175,15 @@ def _half(recorded: Run) -> int:
 
 
 def _sized(policy: Policy, recorded: Run) -> Policy:
-    replay, asked = recorded.replay, url_state.current().budget
-    fixed, peak = int(replay.fixed.max()), int(replay.tokens.max())
-    is_example = not asked and not _own_size(policy)
-    if asked or is_example:
-        is_example &= not _ignores_size(policy)
-        policy = resized(policy, budget=asked or (_half(recorded) if is_example else peak))
-    shown = policy.budget.limit_for(recorded.session).tokens or fixed + (policy.budget.room or 0)
-    shown = min(shown, policy.budget.cap or shown)
+    fixed, peak = int(recorded.replay.fixed.max()), int(recorded.replay.tokens.max())
+    is_example = _needs_example(policy)
+    if asked := _half(recorded) if is_example else url_state.current().budget:
+        is_replaced = _has_presets_size(policy)
+        policy = resized(policy, asked) if is_replaced else with_limit(policy, asked, fixed)
+    budget = policy.budget
+    limit = budget.limit_for(recorded.session)
+    shown = limit.tokens or peak if budget.room is None else fixed + budget.room
+    shown = min(shown, budget.cap or shown)
     st.slider(
         "Budget in tokens",
         min(fixed, shown),
@@ -170,5 +193,7 @@ def _sized(policy: Policy, recorded: Run) -> Policy:
         **url_state.field("budget", shown),
     )
     if is_example:
-        text.quiet("It starts at half of the room that this session peaks at.")
+        text.quiet("An example: half of what this session's history peaks at fits.")
+    elif not limit.is_from_policy:
+        text.quiet(f"The policy gives no size, so the limit is {limit.source}.")
     return policy

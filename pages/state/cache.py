@@ -13,7 +13,7 @@ from ctxreplay.analysis.forgetting import trace as tracing
 from ctxreplay.analysis.forgetting.fixes import Fix, smallest_fixes
 from ctxreplay.analysis.forgetting.picked import trace_message
 from ctxreplay.analysis.forgetting.trace import Trace
-from ctxreplay.analysis.library_stats import stats_table, update_stats
+from ctxreplay.analysis.library_stats import Amendment, stats_table, update_stats
 from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.engine.index.cache import use_sizes
 from ctxreplay.engine.policy import Policy
@@ -27,6 +27,7 @@ from ctxreplay.scanning.summary import ScanSummary
 from ctxreplay.store import Listing, Store, default_path
 from ctxreplay.store.listing import SessionFilter
 from ctxreplay.store.otel_spans import ARRIVING
+from ctxreplay.store.session_stats import StatsTable
 from ctxreplay.tokens.prices import price_version
 from ctxreplay.tokens.sizes import measure
 from ctxreplay.tuning.products import product_of
@@ -34,7 +35,6 @@ from ctxreplay.tuning.scoring import ScoreTable, TuningOptions
 from pages.state import url_state
 from pages.widgets import progress
 
-StatsById = dict[str, tuple[float | None, bool, list[str]]]
 _RUNS_OF_A_SESSION = 12
 _LOADS_BETWEEN_COLLECTIONS = 4
 _loaded = weakref.WeakValueDictionary[object, Session]()
@@ -87,7 +87,7 @@ def collect() -> None:
 
 
 def stored(search: str = "") -> list[Listing]:
-    return _stored(search, _edition(Store().database.stamp))
+    return _stored(search, edition())
 
 
 @st.cache_resource(show_spinner=False)
@@ -97,10 +97,23 @@ def sample_listings() -> list[Listing]:
 
 def session(id: str) -> Session:
     """With the model and the tools' size that were given for tuning, if its log lacks them."""
-    digest, given = _digest(id, Store().database.stamp), url_state.current()
+    digest, given = _digest(id, Store().database.stamp), supplied()
     held = samples()[id] if digest is None and id in samples() else _in_use(id, digest)
-    model = None if held.model else given.priced_as.strip() or None
-    return _supplied(held, model, given.tool_tokens or None) if model or given.tool_tokens else held
+    model = None if held.model else given.model
+    return _supplied(held, model, given.tool_tokens) if model or given.tool_tokens else held
+
+
+def supplied() -> TuningOptions:
+    """What the user has given for logs that lack it."""
+    given = url_state.current()
+    return TuningOptions(
+        model=given.priced_as.strip() or None, tool_tokens=given.tool_tokens or None
+    )
+
+
+def edition() -> object:
+    """It changes whenever the stored sessions do."""
+    return _edition(Store().database.stamp)
 
 
 def run(session: Session, policy: Policy) -> Run:
@@ -136,24 +149,20 @@ def fixes(run: Run, fact: Fact, found: Trace) -> list[Fix]:
     return smallest_fixes(run.replay, fact, found)
 
 
-def session_stats(ids: list[str]) -> StatsById:
-    """Each stored one's cost, whether that was billed, and its findings."""
-    store = Store()
-    known = stats_table(store).of(ids)
-    stored_ids = {one.id for one in stored()}
-    if missing := [id for id in ids if id in stored_ids and id not in known]:
-        with st.spinner("Surveying new sessions…"):
-            update_stats(store, missing)
-        known = stats_table(store).of(ids)
-    return known
+def stats(ids: list[str]) -> StatsTable:
+    """With figures for all of these stored sessions."""
+    given = supplied()
+    amend = Amendment(repr(given), given.applied_to) if given != TuningOptions() else None
+    with progress.cancellable("Surveying new sessions…") as tell:
+        update_stats(store := Store(), ids, tell, amend)
+    return stats_table(store, amend)
 
 
-def peaks(listings: list[Listing], model: str | None, tool_tokens: int | None) -> list[int]:
-    """Each one's largest prompt, with the model and the tools' size that its log may lack."""
-    if not (model or tool_tokens):
+def peaks(listings: list[Listing]) -> list[int]:
+    """Each one's largest prompt, with what was supplied."""
+    if supplied() == TuningOptions():
         return [one.peak_tokens for one in listings]
-    options = TuningOptions(model=model, tool_tokens=tool_tokens)
-    return _peaks([one.id for one in listings], options, _edition(Store().database.stamp))
+    return _peaks([one.id for one in listings], supplied(), edition())
 
 
 def sessions(ids: list[str]) -> Iterator[Session]:
@@ -211,7 +220,7 @@ def policy_names() -> list[str]:
 
 
 def product(ids: list[str]) -> str:
-    return _product(ids, repr(_edition(Store().database.stamp)))
+    return _product(ids, repr(edition()))
 
 
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={list: "\n".join})
@@ -303,5 +312,5 @@ def _supplied(session: Session, model: str | None, tool_tokens: int | None) -> S
 
 @st.cache_resource(max_entries=4, show_spinner="Measuring the sessions…")
 def _peaks(ids: list[str], options: TuningOptions, edition: object) -> list[int]:
-    supplied = map(options.applied_to, sessions(ids))
-    return [Listing.of(one, measure(one)).peak_tokens for one in supplied]
+    amended = map(options.applied_to, sessions(ids))
+    return [Listing.of(one, measure(one)).peak_tokens for one in amended]

@@ -32,6 +32,9 @@ class UrlState:
     plotted: str = ""
     fact: str = ""
     compared: str = ""
+    other: str = ""
+    """The session that this one is compared with."""
+    other_turn: int = 0
     asking: str = ""
     """Which of Verify and Probe is open. Only a click pays for either."""
     # The rest is about the library, and outlasts a change of session.
@@ -42,6 +45,10 @@ class UrlState:
     file: str = ""
     since: str = ""
     until: str = ""
+    scope: str = ""
+    """Not empty if a policy's effect is shown for the filtered sessions."""
+    split: str = ""
+    """The tag by which the overview is split."""
     grouping: str = ""
     within: str = ""
     """The group of lapses whose conversations are listed."""
@@ -63,6 +70,8 @@ class UrlState:
     """The model to ask; empty for the summariser."""
 
 
+NOTHING = "-"
+"""In a list that has a default, an empty choice."""
 _NAMES = [field.name for field in fields(UrlState)]
 _NUMBERS = [name for name in _NAMES if getattr(UrlState, name) == 0]
 _FOR_ANY_SESSION = ("search", "must_keep")
@@ -79,7 +88,7 @@ def update(**changes: Any) -> None:
 
 
 def open_session(id: str, **changes: Any) -> None:
-    """Another session starts afresh, as recorded."""
+    """As recorded. Unsaved changes to a policy wait among the drafts."""
     kept = {name: getattr(current(), name) for name in _NAMES[_NAMES.index("search") :]}
     st.session_state["view"] = UrlState(session=id, **kept, **changes)
 

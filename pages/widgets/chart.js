@@ -1,3 +1,4 @@
+const NARROW = 560;
 const CONFIG = { displayModeBar: false };
 
 function attach(parent) {
@@ -26,6 +27,21 @@ function themed(layout, style) {
   };
 }
 
+// On a phone, each row's name stands above its bar, since beside it the bars would have no width.
+function stacked(layout) {
+  const { ticktext: names, tickvals: rows } = layout.yaxis;
+  const above = { xref: "paper", x: 0, xanchor: "left", yanchor: "bottom", showarrow: false };
+  const notes = names.map((text, i) => ({ ...above, text, y: rows[i] - 0.16, font: { size: 11 } }));
+  return {
+    ...layout,
+    height: layout.height + 20 * names.length,
+    bargap: 0.65,
+    margin: { ...layout.margin, l: 8 },
+    yaxis: { ...layout.yaxis, showticklabels: false, range: [names.length - 0.5, -0.7] },
+    annotations: [...(layout.annotations ?? []), ...notes],
+  };
+}
+
 async function draw(holder) {
   const { plot, cursor, shown } = holder;
   if (!window.Plotly) await import(new URL(shown.library, location.origin));
@@ -34,7 +50,9 @@ async function draw(holder) {
   const drawn = `${width} ${style.color} ${shown.figure}`;
   if (holder.drawn !== drawn) {
     const { data, layout } = JSON.parse(shown.figure);
-    await Plotly.react(plot, data, { ...themed(layout, style), width }, CONFIG);
+    const isCramped = layout.yaxis.ticktext && layout.margin.l > 0.25 * width && width < NARROW;
+    const fitted = isCramped ? stacked(layout) : layout;
+    await Plotly.react(plot, data, { ...themed(fitted, style), width }, CONFIG);
     if (!holder.drawn) plot.on("plotly_click", ({ points }) => holder.report(points[0]));
     holder.drawn = drawn;
   }

@@ -16,13 +16,13 @@ def fields(
     held: ConfigModel,
     key: str,
     on_change: Callable[[str, Any], object],
-    names: Sequence[str] = (),
+    names: Sequence[str],
     suggestions: Sequence[str] = (),
 ) -> None:
-    """One widget for each named field, or for all. A change reports the name and the value."""
+    """One widget for each named field. A change reports the name and the value."""
     schemas = _schemas(type(held))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        for name in names or [name for name in schemas if name != "kind"]:
+        for name in names:
             value = getattr(held, name)
             shown = list(value) if isinstance(value, tuple) else value
             bound = url_state.bound(f"{key}_{name}", shown, partial(on_change, name))
@@ -37,6 +37,9 @@ def _schemas(model: type[ConfigModel]) -> dict[str, Any]:
 def _widget(
     name: str, schema: dict[str, Any], value: Any, suggestions: Sequence[str], bound: dict[str, Any]
 ) -> None:
+    if options := schema.get("anyOf"):  # a value, or else None
+        schema = schema | options[0]
+        bound |= {"value": None, "placeholder": "none"} if schema.get("type") == "integer" else {}
     label, kind = name.replace("_", " "), schema.get("type")
     bound["help"] = schema["description"]
     low = schema.get("minimum", schema.get("exclusiveMinimum", 0) + 0.01)
@@ -48,7 +51,8 @@ def _widget(
         offered = dict.fromkeys([*value, *(schema.get("default") or suggestions)])
         st.multiselect(label, list(offered), accept_new_options=True, placeholder="none", **bound)
     elif kind == "integer":
-        st.number_input(label, int(low), schema.get("maximum"), step=1, **bound)
+        lowest = schema.get("minimum", schema.get("exclusiveMinimum", -1) + 1)
+        st.number_input(label, lowest, schema.get("maximum"), step=1, **bound)
     elif kind == "number" and schema.get("maximum") == 1:
         st.slider(label, float(min(low, value)), 1.0, step=0.01, **bound)
     elif kind == "number":

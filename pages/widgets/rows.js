@@ -5,7 +5,8 @@ function element(tag, className, text) {
   return node;
 }
 
-function draw(row, pick) {
+function draw(row, report) {
+  const pick = (value) => report("picked", value);
   const head = element(row.body ? "summary" : row.value ? "button" : "div", "head");
   head.append(element("span", "label", row.label), element("span", "text", row.text));
   if (row.tag) head.append(element("span", "tag", row.tag));
@@ -27,7 +28,11 @@ function draw(row, pick) {
     detail.append(action);
   }
   node.append(detail, element("pre", "body", row.body));
-  node.open = row.is_chosen;
+  if (row.more) {
+    const more = node.appendChild(element("button", "action more", row.more));
+    more.onclick = () => report("whole", row.whole);
+  }
+  node.open = row.is_chosen || Boolean(row.whole && !row.more);
   return node;
 }
 
@@ -36,21 +41,32 @@ function isInView(node, list) {
   return top + node.offsetHeight > 0 && top < list.clientHeight;
 }
 
+// A chat has a tab stop for each message, so the keyboard is offered a way past it.
+function attach(parent, look) {
+  const list = element("div", `rows ${look}`);
+  if (look !== "chat") return parent.appendChild(list);
+  const [skip, end] = [element("button", "action skip", "Skip the conversation"), element("div", "")];
+  end.tabIndex = -1;
+  skip.onclick = () => end.focus();
+  parent.append(skip, list, end);
+  return list;
+}
+
 // Only the rows that differ are drawn again, so what the reader has opened stays open.
 export default function ({ data, parentElement, setTriggerValue }) {
-  const list =
-    parentElement.querySelector(".rows") ??
-    parentElement.appendChild(element("div", `rows ${data.look}`));
-  list.pick = (value) => setTriggerValue("picked", value);
+  const list = parentElement.querySelector(".rows") ?? attach(parentElement, data.look);
+  list.report = setTriggerValue;
   const longest = Math.max(0, ...data.rows.map((row) => row.label.length));
   list.style.setProperty("--label", `${1.2 + 0.85 * Math.min(longest, 18)}ch`);
   const old = [...list.children];
   data.rows.forEach((row, i) => {
     const drawn = JSON.stringify(row);
     if (old[i]?.drawn === drawn) return;
-    const node = Object.assign(draw(row, (value) => list.pick(value)), { drawn });
+    const node = Object.assign(draw(row, (...event) => list.report(...event)), { drawn });
+    const hadFocus = old[i]?.matches(":focus-within");
     if (old[i]) old[i].replaceWith(node);
     else list.append(node);
+    if (hadFocus) node.firstChild.focus({ preventScroll: true });
   });
   old.slice(data.rows.length).forEach((node) => node.remove());
   const opening = `${data.rows[0]?.label} ${data.rows[0]?.text}`;

@@ -7,11 +7,11 @@ from typing import Literal, TypeVar
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from ctxreplay.text.phrases import opening
 from pages.widgets.component import Component
 
 _Item = TypeVar("_Item")
 _MAX_BODY_CHARS = 30_000
+"""The rest is sent to the browser only when it is asked for."""
 _ROWS = Component("rows")
 
 
@@ -49,10 +49,20 @@ def show(
 ) -> None:
     """Shows one page of the items, at first the one that holds `start_at`."""
     holder, page = paged(items, key, per_page, start_at)
-    shown = [vars(row) | {"body": opening(row.body, _MAX_BODY_CHARS)} for row in map(as_row, page)]
+    opened, shown = st.session_state.setdefault("read_whole", set()), []
+    for row in map(as_row, page):
+        rest = len(row.body) - _MAX_BODY_CHARS
+        whole = f"{key} {hash(row.body)}" if rest > 0 else ""
+        is_cut = whole and whole not in opened
+        cut = {"body": row.body[:_MAX_BODY_CHARS], "more": f"Show {rest:,} more characters"}
+        shown.append(vars(row) | {"whole": whole} | (cut if is_cut else {}))
     with holder:
-        data = {"look": look, "rows": shown}
-        _ROWS.show(key, data, on_picked_change=lambda: _report(key, on_pick))
+        _ROWS.show(
+            key,
+            {"look": look, "rows": shown},
+            on_picked_change=lambda: _report(key, "picked", on_pick),
+            on_whole_change=lambda: _report(key, "whole", opened.add),
+        )
 
 
 def paged(
@@ -66,6 +76,6 @@ def paged(
     return holder, items[(page - 1) * per_page : page * per_page]
 
 
-def _report(key: str, on_pick: Callable[[str], object] | None) -> None:
-    if on_pick and (picked := st.session_state[key].get("picked")):
-        on_pick(picked)
+def _report(key: str, event: str, to: Callable[[str], object] | None) -> None:
+    if to and (value := st.session_state[key].get(event)):
+        to(value)

@@ -10,7 +10,7 @@ _CSS = """<style>
 .table th, .table td { padding: 0.35rem 0.6rem; text-align: right; overflow: hidden;
   font-variant-numeric: tabular-nums; border-bottom: 1px solid rgba(125, 133, 144, 0.2); }
 .table td { white-space: nowrap; text-overflow: ellipsis; }
-.table tr > :first-child { text-align: left; width: 36%; }
+.table tr > :first-child { text-align: left; width: 38%; white-space: normal; }
 .table .gone { color: #E5484D; }
 </style>"""
 GONE = "gone"

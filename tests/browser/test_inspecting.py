@@ -33,7 +33,7 @@ def test_the_turn_moves_and_stays_across_screens(page, address):
     page.get_by_role("menuitem", name="Next eviction (turn 25)").click()
     expect(headline(page)).to_contain_text("Turn 25 holds")
     page.locator(".st-key-screens").get_by_text("Priorities").click()
-    expect(headline(page)).to_contain_text("cut-off at turn 25")
+    expect(headline(page)).to_contain_text("left at turn 25; next to go")
     expect(page).to_have_url(re.compile(r"/priorities\?.*turn=25.*policy=sliding-window"))
 
 
@@ -85,36 +85,58 @@ def test_the_budget_drills_from_section_to_tool_to_file(page, address):
     click_chart(page, "parts", 0.05, 0.37)
     expect(page.get_by_role("heading", name="Read:")).to_be_visible()
     expect(page.locator(".ytick", has_text="collector.py").first).to_be_visible()
-    expect(page.locator(".bartext", has_text="×4")).to_be_visible()
+    expect(page.locator(".bartext", has_text="4 blocks")).to_be_visible()
 
 
-def test_a_row_of_evictions_opens_to_its_blocks(page, address):
+def test_evictions_opens_on_what_was_missed_and_a_row_opens_its_block(page, address):
     page.goto(f"{address}/evictions?session=sample-support&policy=sliding-window")
-    expect(headline(page)).to_contain_text("left the prompt")
-    page.locator(".ytick").first.wait_for()
-    click_chart(page, "lives", 0.2, 3.5 / page.locator(".ytick").count())
-    expect(page.get_by_role("button", name="All blocks")).to_be_visible()
-    click_row(page.locator(".row", has_text="The order number is").first)
-    expect(
-        page.get_by_text(re.compile("It was dropped at turn 26 by sliding-window"))
-    ).to_be_visible()
+    expect(headline(page)).to_contain_text("Later replies relied on")
+    first = page.locator(".st-key-lives .textpoint").first
+    expect(first).to_contain_text(re.compile("needed at turn.*by sliding-window: the oldest"))
+    left_at = re.search(r"dropped at turn (\d+)", first.text_content())[1]
+    click_chart(page, "lives", (int(left_at) - 3) / 55, 0.8 / 10.05)
+    expect(page.get_by_text(f"It was dropped at turn {left_at} by sliding-window")).to_be_visible()
 
 
-def test_changing_an_allocation_replays_at_once(page, address):
+def test_a_share_replays_at_once_and_shows_the_remainder(page, address):
     page.goto(f"{address}/budget?session=sample-support&policy=sliding-window")
-    page.get_by_text("of room by section").click()
-    slider = page.get_by_role("slider", name="tool results")
-    expect(slider).to_be_attached()
+    expect(page.locator(".st-key-allocation")).to_contain_text("unallocated 100%")
     settle(page)
     before = headline(page).inner_text()
-    slider.focus()
-    slider.press("Home")
+    page.get_by_role("slider", name="tool results").press("ArrowRight")
+    expect(page.locator(".st-key-allocation")).to_contain_text("tool results 0%")
+    expect(page.locator(".table")).to_contain_text("these shares")
     expect(headline(page)).not_to_have_text(before)
-    expect(page).to_have_url(re.compile("edited=.*allocation"))
     settle(page)
     after = headline(page).inner_text()
     page.reload()
     expect(headline(page)).to_have_text(after)
+    choose(page, "Policy", "lru")
+    expect(page.get_by_text("What if: lru, edited")).to_be_visible()
+    expect(page.locator(".st-key-allocation")).to_contain_text("tool results 0%")
+
+
+def test_a_long_block_can_be_read_whole_and_pinned_as_recorded(page, tmp_path):
+    said = [
+        {"role": "user", "content": "word " * 9000 + "THE END"},
+        {"role": "assistant", "content": "Ok"},
+    ]
+    (log := tmp_path / "long.json").write_text(json.dumps(said))
+    with dashboard(tmp_path, log) as fresh:
+        page.goto(fresh)
+        row = page.locator(".st-key-prompt .row").first
+        click_row(row)
+        page.get_by_role("button", name="Show 15,007 more characters").first.click()
+        expect(row.locator(".body")).to_contain_text("THE END")
+        click_row(row.get_by_role("button", name="Pin it, and simulate priority"))
+        expect(page.get_by_text("Each policy that you choose gets your pin.")).to_be_visible()
+
+
+def test_two_sessions_stand_side_by_side(page, address):
+    page.goto(f"{address}/compare?session=sample-support&turn=3")
+    page.get_by_role("radio", name="Two sessions").click()
+    expect(headline(page)).to_contain_text("The two runs first differ at turn 1, in system prompt")
+    expect(page.locator(".st-key-lacks")).to_contain_text("never had it")
 
 
 def test_a_prompt_downloads_as_a_request(page, address):
@@ -129,7 +151,7 @@ def test_a_prompt_downloads_as_a_request(page, address):
 def test_a_deep_link_to_a_freshly_started_server(page, tmp_path):
     with dashboard(tmp_path) as fresh:
         page.goto(f"{fresh}/placement?session=sample-research&turn=21&policy=keep-all")
-        expect(headline(page)).to_contain_text("in the trough at turn 21")
+        expect(headline(page)).to_contain_text("At turn 21, ")
         expect(page.get_by_text("What if: keep-all")).to_be_visible()
         expect(page.locator(".st-key-screens").get_by_text("Decay")).to_be_visible()
 

@@ -1,15 +1,20 @@
 import json
+import re
 from dataclasses import replace
 
 import pytest
 
 import ctxreplay as cr
+from ctxreplay.policies.files import with_budget
 from ctxreplay.samples import samples
 from ctxreplay.store import Store
+from ctxreplay.text.phrases import dollars
 from tests.support.partial import NOTE, partial_session
-from tests.support.screens import SESSION_SCREENS, headline, screen
+from tests.support.screens import SESSION_SCREENS, headline, labelled, rerun, screen, table_rows
 from tests.support.sessions import chat, reply, system, user
 from tests.support.shared import NOT_READ, manifest, shared_log
+
+JARGON = re.compile(r"\b(units?|room|trough|verbatim|needs|unlogged|cut-off)\b")
 
 
 def opens_everywhere(id, **parameters):
@@ -46,6 +51,7 @@ def test_under_every_preset_the_screens_open_and_state_the_packages_own_results(
     said = opens_everywhere(id, policy=policy, budget=2500, fact="order", turn=8)
     run = cr.replay(samples()[id], cr.load_policy(policy, budget=2500))
     assert f"{run.prompt(8).tokens:,} tokens" in said["pages/prompt.py"]
+    assert JARGON.findall(re.sub("“.*?”", "", " ".join(said.values()))) == []
     assert said["pages/forget.py"] == cr.trace(run, "order", 8).sentence
 
 
@@ -67,9 +73,9 @@ def test_a_budget_below_the_fixed_tokens_names_the_minimum():
 
 def test_a_screen_with_nothing_to_rank_offers_one_simulation():
     app = screen("pages/priorities.py", session="sample-support")
-    assert headline(app) == "Nothing is ranked under as-recorded."
+    assert headline(app) == "A log holds no scores."
     app.button[0].click().run()
-    assert "below the cut-off" in headline(app)
+    assert "left at turn 55" in headline(app)
 
 
 @pytest.mark.parametrize(
@@ -83,8 +89,10 @@ def test_compare_opens_with_a_preset_that_suits_the_session(session, suited):
 
 def test_a_link_with_nonsense_in_it_still_opens():
     nonsense = {"turn": "-3", "budget": "x", "block": "?", "rows": "9-1", "part": "a", "curve": "b"}
-    nonsense |= {"fact": "?!", "compared": "nothing"}
+    nonsense |= {"fact": "?!", "compared": "nothing", "scope": "x", "other_turn": "999"}
     opens_everywhere("sample-coach", **nonsense)
+    for other in ("gone", "sample-coach", "sample-coding"):
+        assert headline(screen("pages/compare.py", session="sample-coach", other=other, **nonsense))
 
 
 def test_the_library_screens_open_on_an_empty_store_and_on_nonsense():
@@ -113,3 +121,41 @@ def test_every_screen_says_that_a_log_is_cut():
         assert any(NOTE in item.proto.body for item in app.main.get("html")), file
         if file in SESSION_SCREENS:
             assert "only part of 1 of the 2 prompts" in app.warning[0].value, file
+
+
+def test_an_emptied_choice_stays_empty():
+    app = screen("pages/compare.py", session="sample-support")
+    rerun(app.multiselect[0].set_value([]))
+    assert (app.multiselect[0].value, headline(app)) == ([], "Choose the policies to compare.")
+
+
+@pytest.mark.parametrize("file", ["pages/budget.py", "pages/policy.py"])
+@pytest.mark.parametrize("scope", ["", "set"])
+def test_a_share_shows_its_effect_on_a_session_or_a_set(file, scope):
+    sessions = [samples()[id] for id in ("sample-support", "sample-coding")]
+    Store().add(sessions)
+    app = screen(file, session="sample-support", policy="lru", budget=2500, scope=scope)
+    rerun(labelled(app.select_slider, "tool results").set_value(5.0))
+    plain = cr.load_policy("lru", budget=2500)
+    policies = ("as-recorded", plain, with_budget(plain, allocation={"tool_results": 0.05}))
+    totals = [[cr.replay(s, one).totals for s in sessions[: 1 + bool(scope)]] for one in policies]
+    evicted = [f"{sum(t.evicted_blocks for t in some):,}" for some in totals]
+    costs = [sum(t.net_input_cost for t in some) for some in totals]
+    rows = table_rows(app)
+    assert (rows["Blocks evicted"], len(set(evicted))) == (evicted, 3)
+    assert rows["Input cost, modelled"] == [dollars(cost, min(costs)) for cost in costs]
+
+
+def test_a_tag_splits_the_overview_and_a_given_model_prices_it():
+    def run(id, tag, rules):
+        session = chat(system(rules), user("Hi"), reply("Hello"), id=id)
+        return replace(session, tags=(tag,), model=None)
+
+    Store().add([run("a", "v=1", "Be brief."), run("b", "v=2", "Be kind and thorough. " * 40)])
+    app = screen("pages/overview.py", split="v=2")
+    assert "They differ most in system" in headline(app)
+    assert "They differ in the system prompt." in app.text[0].value
+    for model, cost in (("gpt-4o", "modelled"), ("", "no price")):
+        rows = table_rows(screen("pages/overview.py", split="v=2", priced_as=model))
+        assert rows[""] == ["v=2", "v=1"]
+        assert all(cost in cell for cell in rows["Input cost a session, mean"])

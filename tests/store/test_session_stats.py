@@ -37,7 +37,7 @@ def test_the_overview_sums_up_the_chosen_sessions(store):
     ]
     stats_table(store).keep(stats, stats_table(store).missing("abc"))
     assert stats_table(store).section_sizes("ab") == [("history", [50, 90, 99])]
-    assert stats_table(store).costliest_tools("ab") == [("read", 3, 30, 0.75), ("ls", 1, 99, None)]
+    assert stats_table(store).costliest_tools("ab") == [("ls", 1, 99, None), ("read", 3, 30, 0.75)]
     assert stats_table(store).commonest_findings("ab") == [("loop", 2, "b"), ("gap", 1, "b")]
     assert (stats_table(store).section_sizes([]), stats_table(store).of([])) == ([], {})
 

@@ -60,7 +60,7 @@ def test_each_drop_is_on_record():
         (1,),
         -10,
     )
-    assert event.edit.reason == "the oldest unit"
+    assert event.edit.reason == "the oldest message"
 
 
 def test_a_call_and_its_result_leave_together_at_every_budget():

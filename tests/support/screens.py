@@ -19,11 +19,27 @@ SESSION_SCREENS = [
 def screen(file, **parameters):
     app = AppTest.from_file(str(ROOT / file), default_timeout=120)
     app.query_params.update({name: str(value) for name, value in parameters.items()})
+    return rerun(app)
+
+
+def rerun(app_or_widget):
     # Looking through every installed package for components takes longer than most screens do.
     with patch.object(BidiComponentManager, "discover_and_register_components"):
-        app.run()
+        app = app_or_widget.run()
     assert not app.exception, [*app.exception[0].stack_trace, app.exception[0].value]
     return app
+
+
+def labelled(widgets, label):
+    (found,) = (widget for widget in widgets if widget.label == label)
+    return found
+
+
+def table_rows(app):
+    """The first table's cells, by the name of their row."""
+    body = next(item.proto.body for item in app.get("html") if "<table" in item.proto.body)
+    rows = (re.findall(r">([^<>]*)</t[hd]>", row) for row in body.split("<tr>")[1:])
+    return {html.unescape(name): cells for name, *cells in rows}
 
 
 def headline(app):

@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import ctxreplay as cr
+from ctxreplay.model.block import ENCRYPTED_SUMMARY
 from ctxreplay.views.compaction import compaction_report
 from tests.support.claude_code import ClaudeLog
 from tests.support.shared import shared_log
@@ -33,13 +36,16 @@ def test_what_was_used_again_comes_before_what_was_fetched_again():
         (["84721"], "used again at turn 7"),
         (["K-20417"], "fetched again at turn 7"),
     ]
-    assert found.aftermath == "Values from 2 lost blocks were fetched or used again."
+    assert (
+        found.aftermath == "It lost values of note from 2 blocks. "
+        "Values from 2 of them were fetched or used again."
+    )
     assert found.tokens_before > found.tokens_after
 
 
 def test_a_value_that_recurs_in_other_output_was_not_fetched_again():
     found = compacted({"log": "none", "show": "K-20417"}, "Work.", {"log": "K-20417"})
-    assert found.aftermath == "Nothing that it lost was fetched or used again."
+    assert found.losses == []
 
 
 def test_a_document_with_no_values_can_be_fetched_again():
@@ -47,10 +53,17 @@ def test_a_document_with_no_values_can_be_fetched_again():
     assert [loss.fate for loss in found.losses] == ["fetched again at turn 6"]
 
 
-def test_there_are_at_most_ten_losses():
+def test_every_loss_is_counted():
     outputs = {f"cat {number}": f"K-{number}" for number in range(20411, 20426)}
     found = compacted(outputs, "Work.", outputs)
-    assert (len(found.losses), "at least 10" in found.aftermath) == (10, True)
+    assert (len(found.losses), "from 15 blocks" in found.aftermath) == (15, True)
+
+
+def test_what_an_unreadable_summary_lost_stays_unknown():
+    found = compacted({"cat b": "port 84721"}, ENCRYPTED_SUMMARY, answer="It is 84721.")
+    assert "values that the summary may hold" in found.aftermath
+    assert "lost" not in found.aftermath + found.quoting
+    assert replace(found, instructions=[]).quoting == "No message from the user left."
 
 
 def test_instructions_are_quoted_or_not_found():
@@ -66,8 +79,7 @@ def test_the_long_claude_code_compaction():
     assert (found.tokens_before, found.tokens_after, found.is_billed) == (166_919, 53_921, True)
     assert len(found.instructions) == 32
     assert [one.at for one in found.instructions if not one.is_quoted] == [72, 150, 158, 297]
-    assert found.aftermath == "Nothing that it lost was fetched or used again."
-    assert [session.blocks[loss.at].kind for loss in found.losses] == ["user"] * 5 + [
-        "tool_result"
-    ] * 5
+    assert found.aftermath.endswith("None of those values was fetched or used again.")
+    kinds = [session.blocks[loss.at].kind for loss in found.losses]
+    assert kinds == ["user"] * 5 + ["tool_result"] * 21
     assert not any(value in found.summary for loss in found.losses for value in loss.values)

@@ -41,7 +41,7 @@ def test_the_headline_names_the_cheapest_and_the_one_that_loses_least():
         r"42.3% of the user's words. all keeps all that was found to be needed.",
         comparison_headline(scored(ORDER, "all", "window")),
     )
-    assert "too few needs" in comparison_headline(scored(chat(*exchanges(2)), "all", "window"))
+    assert "too few replies" in comparison_headline(scored(chat(*exchanges(2)), "all", "window"))
 
 
 def test_what_each_policy_lost_is_listed_with_its_turn():

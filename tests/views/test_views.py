@@ -1,17 +1,26 @@
 """What the screens compute, on cases small enough to work by hand."""
 
+import re
+
 import numpy as np
 import pytest
 
-from benchmarks.workloads import tool_session
+import ctxreplay as cr
+from ctxreplay.charts.priorities import around_cut_off
 from ctxreplay.engine.budget import reallocated
 from ctxreplay.engine.replay import Replay
-from ctxreplay.policies.files import preset
+from ctxreplay.engine.scoring import Decay
+from ctxreplay.model import spans
+from ctxreplay.policies.files import policy_from, preset, with_budget
 from ctxreplay.samples import samples
 from ctxreplay.views import decay, evictions, placement, priorities
 from ctxreplay.views.budget import allowances, breakdown
 from ctxreplay.views.placement import CURVES
-from tests.support.sessions import chat, exchanges, policy
+from ctxreplay.views.prompt import request_omissions
+from tests.support.claude_code import ClaudeLog
+from tests.support.needing import order_log
+from tests.support.sessions import chat, exchanges, policy, session_of
+from tests.support.shared import shared_log
 
 CURVE = CURVES["GPT-3.5-Turbo"]
 
@@ -33,24 +42,139 @@ def test_the_breakdown_sums_to_the_prompt_at_every_level():
         parts += inner
 
 
+@pytest.mark.parametrize(
+    "subjects",
+    [
+        [
+            f"/srv/{top}/deployments/production/service/config/app/settings.py"
+            for top in ("eu", "us")
+        ],
+        [f"{'pytest --quiet ' * 6}{last}" for last in ("tests/a", "tests/b")],
+    ],
+)
+def test_two_long_subjects_that_look_alike_get_a_bar_each(subjects):
+    log = ClaudeLog()
+    log.user("Go.")
+    for subject in subjects:
+        log.call(subject), log.result(subject, "Done.")
+    log.reply("Yes.")
+    replay = Replay(log.session(), preset("as-recorded"))
+    whole = breakdown(replay.prompt(3), replay.session.blocks)
+    tool = whole.trail(["tool results"])[-1].ranked()[0]
+    names = [part.name for part in tool.ranked()]
+    assert len(set(names)) == 2
+    assert [len(tool.trail([name])[-1].pieces) for name in names] == [1, 1]
+
+
 def test_lives_and_their_headline(windowed):
     rows = evictions.lifelines(windowed)
-    assert [row.present.tolist() for row in rows[:2]] == [[1, 1, 1, 1, 1], [0, 1, 1, 0, 0]]
-    assert [row.evicted_at for row in rows[:5]] == [None, 4, 4, 5, 5]
+    assert [(row.piece.block.text[:2], row.evicted_at) for row in rows] == [
+        *(("u2", 4), ("u3", 5)),  # the user's words come first
+        *(("a1", 4), ("a2", 5)),
+    ]
+    assert rows[0].cause == "dropped at turn 4 by sliding-window: the oldest message"
     assert (
-        evictions.evictions_headline(windowed)
+        evictions.evictions_headline(windowed, rows)
         == "4 of 9 blocks left the prompt; the first at turn 4."
     )
 
 
-def test_a_long_session_opens_row_by_row_down_to_one_block():
-    replay = Replay(tool_session(400), policy("sliding-window", room=5000))
-    rows = evictions.lifelines(replay)
-    assert sorted(at for row in rows for at in row.blocks) == evictions.arrived(replay)
-    for _ in range(3):
-        assert len(rows) <= evictions.MAX_ROWS
-        rows = evictions.lifelines(replay, range(rows[-1].blocks[0], rows[-1].blocks[-1] + 1))
-    assert [len(row.blocks) for row in rows] == [1]
+def test_what_a_reply_relied_on_comes_first():
+    run = cr.replay(session_of(order_log(0)), policy("sliding-window", room=500))
+    first, *rest = rows = evictions.lifelines(run.replay, run.needs.unmet, run.lapses)
+    assert ("REF-7001" in first.piece.block.text, bool(rest)) == (True, True)
+    assert first.consequence.startswith("needed at turn")
+    sources = {need.source for need in run.needs.unmet}
+    assert {row.piece.at for row in rows[: len(sources)]} == sources
+    assert f"relied on {len(sources)} of them." in evictions.evictions_headline(run.replay, rows)
+
+
+def test_evictions_and_decay_agree_with_the_prompts_about_restored_blocks():
+    session = samples()["sample-coach"]
+    recall = Replay(session, cr.load_policy("recall", budget=2500))
+    lives, turns = evictions.departures(recall), range(1, len(session.turns) + 1)
+    for turn in turns:
+        arrived = set(spans.positions(recall.delta(turn).seen)) - set(recall.delta(turn).replaced)
+        held = {at for at in arrived if at not in lives or lives[at].is_held(turn)}
+        assert held == {piece.at for piece in recall.pieces(turn)}
+    back = sum(piece.at in lives for piece in recall.pieces(turns[-1]))
+    assert f"the last prompt holds {back} of those" in evictions.evictions_headline(
+        recall, [*lives.values()]
+    )
+    alone = Replay(session, cr.load_policy("sliding-window", budget=2500))
+    assert decay.survival(alone)["history"][-1] == 0 < decay.survival(recall)["history"][40]
+
+
+def test_a_score_falls_at_its_real_steps_between_days():
+    replay = Replay(samples()["sample-coach"], preset("priority"))
+    times = [delta.time for delta in replay.index.deltas]
+    last_of_day = next(i for i in range(len(times)) if times[i + 1] - times[i] > 7200)
+    at = replay.index.deltas[last_of_day].request
+    (line,) = decay.score_lines(replay, replay.policy.strategies[0], [at], "seconds")
+    scores = dict(zip(line.ages, line.scores, strict=True))
+    assert [line.scores[0] - scores[age] for age in (60, 300, 3600)] == [10, 20, 30]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "said"),
+    [(216_000, "2.5 days"), (86_400, "1 day"), (300, "5 minutes"), (2_730, "46 minutes")],
+)
+def test_a_half_life_is_not_rounded_away(seconds, said):
+    assert decay.half_life(Decay("exponential", "seconds", seconds)) == said
+
+
+def test_under_shares_an_eviction_names_its_section_and_is_the_lowest_of_that():
+    (session,) = cr.read(shared_log("claude-code/entire-cli-long-compaction.jsonl"))
+    shared = with_budget(
+        cr.load_policy("priority", budget=78_935), allocation={"tool_results": 0.14}
+    )
+    ranked = priorities.ranking(Replay(session, shared), 51, shared.strategies[0])
+    (gone,) = ranked.gone
+    assert re.fullmatch(
+        r"the lowest priority score in tool results, "
+        r"which stood [\d,]+ tokens over its share of 14%",
+        gone.leaves.edit.reason,
+    )
+    peers = [one.score for one in ranked.waiting if one.share == gone.share]
+    assert min(one.score for one in ranked.waiting) < gone.score <= min(peers)
+    notes = [note.text for note in around_cut_off(ranked).layout.annotations]
+    assert notes.count("cut-off") == 2
+    assert "30 for task relevance" in ranked.explanation
+
+
+def test_the_reason_gives_the_excess_over_a_share():
+    budget = {"allocation": {"history": 0.5}}
+    replay = Replay(chat(*exchanges(5)), policy("sliding-window", room=50, budget=budget))
+    assert [event.edit.reason.partition(" in ")[2] for event in replay.events_at(4)] == [
+        f"history, which stood {over} tokens over its share of 50%" for over in (35, 25)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("most", "remark"), [(2000, "pinned; restated at 9"), (100, "pinned; too large to restate: ")]
+)
+def test_a_restated_copy_counts_and_a_pin_that_is_too_large_says_so(most, remark):
+    session = samples()["sample-research"]
+    report = next(b for b in session.blocks if b.kind == "document" and "AL-2026-0193" in b.text)
+    table = {
+        "pins": [{"block": report.id}],
+        "strategies": [{"kind": "restate", "max_tokens": most}],
+    }
+    placed = placement.placement(Replay(session, policy_from(table)), 21, CURVE)
+    (pinned,) = (one for one in placed.important if one.piece.block is report)
+    assert pinned.remark.startswith(remark)
+    assert (pinned in placed.in_trough, "could not be restated" in placed.headline) == (
+        most < 500,
+    ) * 2
+
+
+def test_a_request_says_what_it_leaves_out():
+    (session,) = cr.read(shared_log("claude-code/entire-cli-long-compaction.jsonl"))
+    said = request_omissions(cr.replay(session).prompt(159))
+    assert re.fullmatch(
+        r"The request leaves out 20 reasoning blocks and \S+ unlogged tokens.", said
+    )
+    assert request_omissions(cr.replay(chat(*exchanges(2))).prompt(2)) == ""
 
 
 def test_the_ranking_around_the_cut_off(windowed):
@@ -98,6 +222,7 @@ def test_a_share_that_is_never_outgrown_does_not_bind():
     assert [(one.name, one.allocated, one.used, one.binds) for one in found] == [
         ("goal", 20, 10, False),
         ("history", 30, 40, True),
+        ("", 0, 0, False),
     ]
 
 

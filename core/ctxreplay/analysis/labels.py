@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ctxreplay.engine.replay import Replay, once_a_session
-from ctxreplay.model import Block, Kind
+from ctxreplay.model import Block, Kind, Session
 from ctxreplay.text.json_values import as_object, as_text, dig, unpacked
 from ctxreplay.text.phrases import counted, excerpt
 
@@ -83,3 +83,8 @@ def turn_name(replay: Replay, turn: int) -> str:
     if block is None:
         return agent + "(no new message)"
     return agent + (f"{block.tool}: " if block.tool else "") + gist(block, blocks, 70)
+
+
+def user_noun(session: Session) -> str:
+    """Whoever gives an agent with tools its orders need not be a customer."""
+    return "user" if any(block.kind is Kind.TOOL_CALL for block in session.blocks) else "customer"

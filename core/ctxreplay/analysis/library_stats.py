@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from ctxreplay.analysis.billing.bill import billed
 from ctxreplay.analysis.cost import Cost
@@ -22,28 +23,41 @@ from ctxreplay.tokens.tokenizer import vocabularies_at_hand
 _SAVED_AT_ONCE = 250
 
 
-def stats_table(store: Store) -> StatsTable:
+class Amendment(NamedTuple):
+    """What a user supplies for logs that lack it, such as the model."""
+
+    description: str
+    apply: Callable[[Session], Session]
+
+
+def stats_table(store: Store, amend: Amendment | None = None) -> StatsTable:
     """The store's figures under the present prices, rules, vocabularies and probes."""
-    version = f"{rules_version()}{price_version()}{len(store.probes.all())}"
-    return StatsTable(store.database, version)
+    version = f"{rules_version()}{price_version()}{len(store.probes.all())};"
+    variant = hashlib.blake2s(amend.description.encode()).hexdigest() if amend else ""
+    return StatsTable(store.database, version, variant)
 
 
 def update_stats(
-    store: Store, ids: Sequence[str], progress: Callable[[float], object] | None = None
+    store: Store,
+    ids: Sequence[str],
+    progress: Callable[[float], object] | None = None,
+    amend: Amendment | None = None,
 ) -> bool:
     """Works out the figures that are missing or stale. Returns whether there were any."""
-    table = stats_table(store)
-    missing = list(versions := table.missing(ids))
+    table = stats_table(store, amend)
+    if not (missing := list(versions := table.missing(ids))):
+        return False
     reviews, services = store.reviews.all(), Services(probes=cache(store.probes.all))
     for start in range(0, len(missing), _SAVED_AT_ONCE):
         stats = []
-        for session in store.stream(missing[start : start + _SAVED_AT_ONCE]):
+        logged = store.stream(missing[start : start + _SAVED_AT_ONCE])
+        for session in map(amend.apply, logged) if amend else logged:
             parent = _parent(store, session)
             stats.append(session_stats(session, parent, reviews.get(session.id, ()), services))
             if progress:
                 progress((start + len(stats)) / len(missing))
         table.keep(stats, versions)
-    return bool(missing)
+    return True
 
 
 def rules_version() -> str:

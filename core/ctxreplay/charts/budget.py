@@ -13,8 +13,8 @@ from ctxreplay.views.sentences import part_figures
 
 def ranked_bars(parts: Sequence[BreakdownNode], prompt_tokens: int) -> Figure:
     labels = [
-        f"{part.tokens:,} · {part.tokens / prompt_tokens:.0%}"
-        + (f" · ×{len(part.pieces):,}" if len(part.pieces) > 1 else "")
+        f"{part.tokens:,} tokens · {part.tokens / prompt_tokens:.0%}"
+        + (f" · {len(part.pieces):,} blocks" if len(part.pieces) > 1 else "")
         for part in parts
     ]
     colours = [style.COLOURS[part.band] for part in parts]
@@ -27,11 +27,11 @@ def bill_bars(parts: Sequence[BillPart]) -> Figure:
     colours = [
         known.get(name.replace(" ", "_"), known.get(name, known["unlogged"])) for name in names
     ]
-    return _labelled_bars(names, [100 * part.share for part in parts], colours, labels, reach=1.6)
+    return _labelled_bars(names, [100 * part.share for part in parts], colours, labels)
 
 
 def _labelled_bars(
-    names: list[str], sizes: list[Any], colours: list[str], labels: list[str], reach: float = 1.3
+    names: list[str], sizes: list[Any], colours: list[str], labels: list[str]
 ) -> Figure:
     bars = style.row_bars("", sizes, colours)
     bars |= {"text": labels, "textposition": "outside", "cliponaxis": False, "hoverinfo": "none"}
@@ -41,40 +41,38 @@ def _labelled_bars(
         height=20 + 32 * len(names),
         hovermode="y",
         bargap=0.3,
-        xaxis={"visible": False, "range": [0, reach * max(1, *sizes)]},
+        xaxis={"visible": False, "range": [0, 1.6 * max(1, *sizes)]},
         yaxis=style.rows_axis(names),
     )
 
 
 def allocation_bars(allowances: Sequence[Allowance]) -> Figure:
+    """Each share as an outline, with what its sections hold inside. The remainder is last."""
     allocated = style.row_bars("allocated", [one.allocated for one in allowances], style.SHADE)
     allocated["marker"]["line"] = {"color": style.INK, "width": 1}
-    colours = [style.COLOURS[one.band] for one in allowances]
-    used = style.row_bars("used", [one.used for one in allowances], colours, width=0.28)
-    notes = [
-        style.note(
-            f"<b>{one.name}</b>: {one.used:,} of {one.allocated:,}"
-            + ("" if one.binds else " · never binds"),
-            x=0,
-            y=row - 0.25,
-            xanchor="left",
-            yanchor="bottom",
-            font={"size": 12},
-        )
-        for row, one in enumerate(allowances)
-    ]
-    widest = max(1, *(max(one.used, one.allocated) for one in allowances))
+    colours = [style.COLOURS.get(one.band or "", style.INK) for one in allowances]
+    used = style.row_bars("used", [one.used for one in allowances], colours, width=0.2)
+    room = sum(one.allocated for one in allowances)
     return style.figure(
-        [bars | {"hovertemplate": "%{x:,}"} for bars in (allocated | {"width": 0.46}, used)],
-        height=60 + 62 * len(allowances),
-        margin={"l": 8, "r": 16, "t": 4, "b": 54},
+        [
+            *(bars | {"hovertemplate": "%{x:,}"} for bars in (allocated | {"width": 0.36}, used)),
+            style.captions(list(map(_allowance_caption, allowances)), x=0, above=0.2),
+        ],
+        height=16 + 48 * len(allowances),
         barmode="overlay",
         showlegend=False,
-        xaxis={"title": "tokens used (solid) and allocated (outline)", "showgrid": False}
-        | {"range": [0, 1.02 * widest], "tickformat": ",d"},
+        xaxis={"visible": False, "range": [0, 1.01 * max(1, room, *(a.used for a in allowances))]},
         yaxis={"visible": False, "range": [len(allowances) - 0.7, -0.7]},
-        annotations=notes,
     )
+
+
+def _allowance_caption(one: Allowance) -> str:
+    lead = f"<b>{'unallocated' if one.is_remainder else one.name} {one.percent}</b>"
+    if not one.name:
+        return f"{lead} · {one.allocated:,} tokens"
+    holders = f" by {one.name}" if one.is_remainder else ""
+    spare = " · never full" if not one.binds else " · over its share" * (one.used > one.allocated)
+    return f"{lead} · {one.used:,} of {one.allocated:,} tokens used{holders}{spare}"
 
 
 _PERCENTILES = (("99th percentile", 2, 0.25), ("90th percentile", 1, 0.55), ("median", 0, 1))
@@ -88,7 +86,7 @@ def section_percentiles(sections: Sequence[tuple[Any, ...]]) -> Figure:
         | {"opacity": opacity, "hovertemplate": "%{x:,}"}
         for name, column, opacity in _PERCENTILES
     ]
-    figures = [" · ".join(f"{size:,}" for size in sizes) for _, sizes in sections]
+    figures = ["median {:,} · 90th {:,} · 99th {:,}".format(*sizes) for _, sizes in sections]
     traces.append(style.labels(figures, [sizes[-1] for _, sizes in sections]))
     widest = max(sizes[-1] for _, sizes in sections)
     return style.figure(
@@ -97,7 +95,11 @@ def section_percentiles(sections: Sequence[tuple[Any, ...]]) -> Figure:
         barmode="overlay",
         bargap=0.3,
         showlegend=False,
-        xaxis={"title": "tokens in a prompt", "tickformat": ",d", "range": [0, 1.3 * widest]}
+        xaxis={
+            "title": "tokens in a prompt, by percentile",
+            "tickformat": ",d",
+            "range": [0, 1.55 * widest],
+        }
         | {"showgrid": False},
         yaxis=style.rows_axis([name.replace("_", " ") for name, _ in sections]),
     )

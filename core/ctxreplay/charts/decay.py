@@ -10,7 +10,7 @@ from ctxreplay.analysis.lapses.curve import ForgettingCurve
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure, PlotlyTrace
 from ctxreplay.engine.scoring import Decay
-from ctxreplay.views.decay import AgeUnit, ScoreLine
+from ctxreplay.views.decay import AgeUnit, ScoreLine, half_life
 
 _TIME_UNITS = (("days", 86_400), ("hours", 3_600), ("minutes", 60))
 
@@ -20,20 +20,24 @@ def score_curves(lines: Sequence[ScoreLine], unit: AgeUnit, decay: Decay | None)
     name, size = _scale(unit, max(max(line.ages) for line in lines))
     traces: list[PlotlyTrace] = []
     for line, colour in zip(lines, cycle(style.SERIES), strict=False):
-        left = line.turns.index(line.evicted_at) if line.evicted_at else len(line.turns)
-        for part, dash in ((slice(left + 1), "solid"), (slice(left, None), "dot")):
-            x, y, is_solid = np.divide(line.ages[part], size), line.scores[part], dash == "solid"
-            width = 2.5 if is_solid else 1.5
+        x, held = np.divide(line.ages, size), np.array(line.is_held)
+        turns = {"customdata": [[turn] for turn in line.turns], "legendgroup": colour}
+        turns |= {"hovertemplate": "turn %{customdata[0]:,}: %{y:.3~g}"}
+        # The solid line covers the dotted one, up to each point that lacks the block.
+        solid = np.where(held | np.r_[False, held[:-1]], line.scores, np.nan)
+        for y, dash, width in ((line.scores, "dot", 1.5), (solid, "solid", 2.5)):
             look = {"color": colour, "dash": dash, "shape": shape, "width": width}
-            traces.append(
-                style.scatter(style.literal(line.name), _mode(line.turns), x, y, line=look)
-                | {"legendgroup": colour, "showlegend": is_solid}
-                | {"customdata": [[turn] for turn in line.turns[part]]}
-                | {"hovertemplate": "turn %{customdata[0]:,}: %{y:.3~g}"}
-            )
-        if line.evicted_at:
-            cross = {"mode": "markers", "marker": {"symbol": "x", "size": 11, "color": colour}}
-            traces.append(traces[-1] | cross | {"x": traces[-1]["x"][:1]})
+            trace = style.scatter(style.literal(line.name), _mode(line.turns), x, y, line=look)
+            traces.append(trace | turns | {"showlegend": dash == "solid"})
+        leaves = np.flatnonzero(~held & np.r_[True, held[:-1]])
+        cross = {"symbol": "x", "size": 11, "color": colour}
+        traces.append(
+            style.scatter("", "markers", x[leaves], np.take(line.scores, leaves), marker=cross)
+            | {"showlegend": False, "legendgroup": colour, "hoverinfo": "skip"}
+        )
+    if not all(all(line.is_held) for line in lines):
+        key = {"line": {"color": style.INK, "dash": "dot"}, "marker": {"symbol": "x", "size": 9}}
+        traces.append(style.scatter("out of the prompt", "lines+markers", [None], [None], **key))
     return style.figure(
         traces,
         height=340,
@@ -60,9 +64,11 @@ def decay_functions(decays: Mapping[str, Decay]) -> Figure:
         height=260,
         hovermode="x unified",
         xaxis={"title": f"age in {name}", "showgrid": False, "hoverformat": ".3~g"},
-        yaxis={"title": "weight", "tickformat": ".0%", "range": [-0.03, 1.05]},
+        yaxis={"title": "weight of recency", "tickformat": ".0%", "range": [-0.03, 1.05]},
         shapes=[style.vertical_line(half, dash="dot")],
-        annotations=[style.note("half-life", x=half, y=0.95, xanchor="left", xshift=4)],
+        annotations=[
+            style.note(f"half-life: {half_life(own)}", x=half, y=0.95, xanchor="left", xshift=4)
+        ],
     )
 
 
@@ -78,7 +84,7 @@ def survival_curves(shares: Mapping[str, NDArray[np.float64]]) -> Figure:
         height=260,
         hovermode="x unified",
         xaxis={"title": "age in turns", "showgrid": False, "tickformat": ",d"},
-        yaxis={"title": "tokens still whole", "tickformat": ".0%", "range": [-0.03, 1.05]},
+        yaxis={"title": "tokens in the prompt, whole", "tickformat": ".0%", "range": [-0.03, 1.05]},
     )
 
 

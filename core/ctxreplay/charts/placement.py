@@ -12,7 +12,7 @@ from ctxreplay.analysis.labels import block_name
 from ctxreplay.analysis.needs.need import Need
 from ctxreplay.charts import style
 from ctxreplay.charts.style import Figure, PlotlyTrace
-from ctxreplay.model import FIXED_KINDS, Block
+from ctxreplay.model import FIXED_KINDS, Block, Section
 from ctxreplay.views.lengths import BOUNDS, LENGTH_CURVES, MIDPOINTS
 from ctxreplay.views.placement import DEPTHS, Curve, PlacedBlock, Placement
 
@@ -22,6 +22,8 @@ _THINNEST = 0.004
 
 def strip(placement: Placement, blocks: Sequence[Block], unmet: Sequence[Need] = ()) -> Figure:
     traces = [_curve(placement), _important(placement, blocks)]
+    if any(placed.copy_depth is not None for placed in placement.important):
+        traces += _copies(placement, blocks)
     if missed := [need for need in unmet if need.turn == placement.turn]:
         traces.append(_unmet(placement, blocks, missed))
     if placement.unlogged_end:
@@ -41,13 +43,17 @@ def strip(placement: Placement, blocks: Sequence[Block], unmet: Sequence[Need] =
         barmode="overlay",
         bargap=0,
         showlegend=True,
-        xaxis={"title": "depth in the prompt", "tickformat": ".0%", "range": [-0.01, 1.01]}
+        xaxis={
+            "title": "from the start of the prompt to its end",
+            "tickformat": ".0%",
+            "range": [-0.01, 1.01],
+        }
         | {"anchor": "y2", "showgrid": False},
-        yaxis={"title": "accuracy", "ticksuffix": "%", "domain": [0.3, 1]} | scale,
+        yaxis={"title": "answered rightly", "ticksuffix": "%", "domain": [0.3, 1]} | scale,
         yaxis2={"domain": [0, 0.2], "visible": False},
         shapes=[_shade(x0=low, x1=high, yref="paper", y0=0.22, y1=1) for low, high in troughs],
         annotations=[
-            style.note("trough", x=sum(trough) / 2, yref="paper", y=1, yanchor="top")
+            style.note("missed most often", x=sum(trough) / 2, yref="paper", y=1, yanchor="top")
             for trough in troughs
         ],
     )
@@ -96,9 +102,10 @@ def _curve(placement: Placement) -> PlotlyTrace:
     if isinstance(curve := placement.curve, Curve):
         is_muted = not placement.is_measured_size
         look |= {"color": style.INK, "dash": "dot"} if is_muted else {}
-        line = style.scatter("", "lines+markers", DEPTHS, curve.accuracy, line=look)
+        name = f"{curve.model} in 2023" + ", on other prompt sizes" * is_muted
+        line = style.scatter(name, "lines+markers", DEPTHS, curve.accuracy, line=look)
         hover = {"hovertemplate": "measured: %{y}%<extra></extra>"}
-        return line | hover | {"showlegend": False, "opacity": 0.6 if is_muted else 1}
+        return line | hover | {"opacity": 0.6 if is_muted else 1}
     accuracy = np.array([100 * point.accuracy for point in curve.points])
     low, high = 100 * np.array([point.interval for point in curve.points]).T
     return style.scatter(
@@ -137,11 +144,24 @@ def _important(placement: Placement, blocks: Sequence[Block]) -> PlotlyTrace:
     shown, depths = placement.important, [placed.depth for placed in placement.important]
     marker = {"symbol": "diamond", "size": 12, "line": {"color": "white", "width": 1}}
     marker["color"] = [style.COLOURS[placed.piece.section] for placed in shown]
-    hover = [
-        style.literal(block_name(p.piece.block, blocks)) + f"<br>{p.importance}" for p in shown
-    ]
+    hover = [style.literal(block_name(p.piece.block, blocks)) + f"<br>{p.remark}" for p in shown]
     marks = style.scatter("important block", "markers", depths, [*map(placement.curve.at, depths)])
     return marks | {"marker": marker} | style.clickable([[p.piece.block.id] for p in shown], hover)
+
+
+def _copies(placement: Placement, blocks: Sequence[Block]) -> list[PlotlyTrace]:
+    """A star for each, joined to its original."""
+    shown, colour = [p for p in placement.important if p.depths[1:]], style.COLOURS[Section.MEMORY]
+    x = [depth for placed in shown for depth in (*placed.depths, None)]
+    y = [None if depth is None else placement.curve.at(depth) for depth in x]
+    joins = style.scatter("", "lines", x, y, line={"color": colour, "dash": "dash", "width": 1.5})
+    star = {"symbol": "star", "size": 15, "color": colour, "line": {"color": style.INK, "width": 1}}
+    hover = [style.literal(f"A copy of {block_name(p.piece.block, blocks)}") for p in shown]
+    return [
+        joins | {"showlegend": False, "hoverinfo": "skip"},
+        style.scatter("its restated copy", "markers", x[1::3], y[1::3], marker=star)
+        | style.clickable([[placed.piece.block.id] for placed in shown], hover),
+    ]
 
 
 def _unmet(placement: Placement, blocks: Sequence[Block], needs: Sequence[Need]) -> PlotlyTrace:

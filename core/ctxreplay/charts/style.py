@@ -99,6 +99,13 @@ def labels(texts: Sequence[str], x: Sequence[float]) -> PlotlyTrace:
     return {"type": "scatter", "showlegend": False, "hoverinfo": "skip"} | look | words
 
 
+def captions(texts: Sequence[str], x: float, above: float) -> PlotlyTrace:
+    """Words over each row's bar, which leaves the bars all the width."""
+    y = [row - above for row in range(len(texts))]
+    look = {"text": texts, "textposition": "top right", "textfont": {"size": 12}}
+    return labels(texts, [x] * len(texts)) | look | {"y": y}
+
+
 def rows_axis(names: Sequence[str]) -> dict[str, Any]:
     """One row a name, from the top. Rows are numbered, as two may share a name."""
     return {

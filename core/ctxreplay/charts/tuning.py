@@ -28,12 +28,10 @@ _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down")
 
 
 def sizes_compared(replays: Mapping[str, Replay]) -> Figure:
-    count = len(next(iter(replays.values())).tokens)
-    turns = style.thinned(np.arange(1, count + 1), sum(r.tokens for r in replays.values()))
-    traces = [
-        style.line(style.literal(name), turns, replay.tokens[turns - 1], colour)
-        for (name, replay), colour in zip(replays.items(), style.SERIES, strict=False)
-    ]
+    count, traces = max(len(replay.tokens) for replay in replays.values()), []
+    for (name, replay), colour in zip(replays.items(), style.SERIES, strict=False):
+        turns = style.thinned(np.arange(1, len(replay.tokens) + 1), replay.tokens)
+        traces.append(style.line(style.literal(name), turns, replay.tokens[turns - 1], colour))
     return style.over_turns(traces, count, None, height=260)
 
 

@@ -16,8 +16,8 @@ from ctxreplay.run import Run
 from ctxreplay.run import trace as trace_fact
 from ctxreplay.text.phrases import excerpt
 from ctxreplay.views import sentences
-from ctxreplay.views.evictions import evictions_headline
-from ctxreplay.views.prompt import budget_warning, prompt_headline
+from ctxreplay.views.evictions import evictions_headline, lifelines
+from ctxreplay.views.prompt import budget_warning, prompt_headline, request_omissions
 
 _MOST_NOTES, _MOST_MISSES = 5, 5
 
@@ -147,7 +147,8 @@ def replay(run: Run, turn: int | None, as_json: bool) -> None:
             heading(run, numbers[-1]) | {"totals": run.totals, "bill": run.bill, "turns": turns}
         )
         return
-    say(f"{run.session.id} under {run.policy.name}. {evictions_headline(run.replay)}")
+    lives = lifelines(run.replay, run.needs.unmet, run.lapses)
+    say(f"{run.session.id} under {run.policy.name}. {evictions_headline(run.replay, lives)}")
     say(budget_warning(run.replay) or run.replay.index.sizes.explanation)
     say(f"{run.needs.sentence} {sentences.cost_sentence(run.cost)}")
     if run.bill:
@@ -174,7 +175,8 @@ def prompt(run: Run, turn: int | None, as_json: bool) -> None:
     number = run.session.turn_or_last(turn)
     shown = run.prompt(number)
     if as_json:
-        print_json(heading(run, number) | _turn_facts(run, number) | shown.to_openai())
+        omitted = {"left_out": request_omissions(shown)}
+        print_json(heading(run, number) | _turn_facts(run, number) | omitted | shown.to_openai())
         return
     say(prompt_headline(run.replay, number))
     say(f"Prompt: {shown.origin}. Tokens: {shown.basis}.")

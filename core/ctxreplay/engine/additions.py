@@ -24,9 +24,8 @@ def inserted(context: Context, edit: Insert, name: str, order: float, held: Piec
         return held if held.place == place else replace(held, place=place)
     # As user text: what is quoted from history must not gain the system prompt's authority.
     block = Block(f"{name}@{context.delta.turn.number}", edit.kind, edit.text, "user", _OWN_MESSAGE)
-    return Piece(
-        block, -1, message_tokens(context, edit.text), Section.MEMORY, place, added_by=name
-    )
+    tokens = message_tokens(context, edit.text)
+    return Piece(block, -1, tokens, Section.MEMORY, place, added_by=name, copy_of=edit.copy_of)
 
 
 def restored(context: Context, edit: Restore, order: int = 0) -> Piece:

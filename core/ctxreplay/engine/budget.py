@@ -1,6 +1,7 @@
 """Budgets: the most tokens that a prompt may hold, and their allocation to sections."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
@@ -19,6 +20,15 @@ class Pool(NamedTuple):
 
     sections: tuple[Section, ...]
     share: float
+
+    def name(self, present: Iterable[Section]) -> str:
+        """By those of its sections that hold anything: "history + documents"."""
+        held = set(present)
+        return " + ".join(one.replace("_", " ") for one in self.sections if one in held)
+
+    @property
+    def percent(self) -> str:
+        return f"{round(100 * self.share, 1):g}%"
 
 
 class Limit(NamedTuple):
@@ -67,6 +77,13 @@ class Budget(ConfigModel):
             raise ValueError(f"allocation adds up to {allocated:g}; the most is 1")
         return self
 
+    @property
+    def is_sized(self) -> bool:
+        """Whether it says anything of a prompt's size."""
+        return self.room is not None or any(
+            (self.total, self.window, self.reply_reserve, self.margin)
+        )
+
     def limit(self, model: str | None, logged_window: int | None = None) -> Limit:
         if self.total or self.room is not None:
             return Limit(self.total, "the policy", True)
@@ -103,8 +120,5 @@ def reallocated(shares: Mapping[str, float], section: str, share: float) -> dict
     """Gives a section a new share. If the room is then exceeded, the others shrink alike."""
     others = sum(held for name, held in shares.items() if name != section)
     scale = min(1.0, (1 - share) / others) if others else 1.0
-    return rounded_shares({name: held * scale for name, held in shares.items()} | {section: share})
-
-
-def rounded_shares(shares: dict[str, float]) -> dict[str, float]:
-    return {name: int(share * 1e6) / 1e6 for name, share in shares.items()}
+    scaled = {name: math.floor(held * scale * 1000 + 1e-6) / 1000 for name, held in shares.items()}
+    return (scaled if scale < 1 - 1e-9 else dict(shares)) | {section: share}

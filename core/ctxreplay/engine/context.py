@@ -45,6 +45,8 @@ class Context:
     room: float = math.inf
     reserved: int = 0
     """Room that is being kept free for strategies that add content."""
+    giving_way: Pool | None = None
+    """The share of an allocation that a strategy is now cutting."""
     memo: dict[object, Any] = field(default_factory=dict)
     """What strategies carry from turn to turn. A fork gets a shallow copy of each value."""
 

@@ -1,6 +1,7 @@
 """Applying edits to a context, and refusing those that would make the prompt invalid."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 from ctxreplay.engine.context import Context
 from ctxreplay.engine.edits import (
@@ -17,6 +18,7 @@ from ctxreplay.engine.edits import (
 from ctxreplay.model import FIXED_KINDS, Kind, Section, spans
 
 ENGINE = "engine"
+_Cut = TypeVar("_Cut", Drop, Rewrite)
 _TOOLS = Section.TOOLS  # looking up an enum's member is slow enough to matter in the loop
 
 
@@ -61,9 +63,9 @@ class Editor:
         elif edit.at in self.context.tools:
             self._retool(strategy, edit)
         elif isinstance(edit, Drop):
-            self._drop(strategy, edit)
+            self._drop(strategy, _with_share(self.context, edit))
         elif isinstance(edit, Rewrite):
-            self._rewrite(strategy, edit)
+            self._rewrite(strategy, _with_share(self.context, edit))
 
     def set_added(self, added: dict[object, Piece]) -> None:
         """Swaps in this turn's inserted and restored pieces."""
@@ -165,3 +167,14 @@ class Editor:
             if not members:
                 del context.units[unit]
         return piece.tokens
+
+
+def _with_share(context: Context, edit: _Cut) -> _Cut:
+    """Under an allocation, an edit is the worst of its share's sections, and not of the prompt."""
+    if not (pool := context.giving_way):
+        return edit
+    load, size = context.load(pool), int(context.share(pool.share))
+    standing = f"{load - size:,} tokens over" if load > size else f"at {load / (size or 1):.0%} of"
+    name = pool.name(section for section, tokens in context.used.items() if tokens)
+    reason = f"{edit.reason} in {name}, which stood {standing} its share of {pool.percent}"
+    return replace(edit, reason=reason, pool=pool)

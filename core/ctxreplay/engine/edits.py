@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
+from ctxreplay.engine.budget import Pool
 from ctxreplay.engine.services import Completion
 from ctxreplay.model import Block, Kind, Section
 
@@ -38,6 +39,7 @@ class Piece:
     state: State = State.KEPT
     added_by: str = ""
     """For inserted content, the kind of its strategy."""
+    copy_of: int | None = None
 
 
 @dataclass(slots=True)
@@ -50,6 +52,8 @@ class Drop:
     state: State = State.DROPPED
     alone: bool = False
     """Removes this block only, which is allowed for reasoning and tool definitions."""
+    pool: Pool | None = None
+    """Under an allocation, the share that had to give way. The engine fills it in."""
 
 
 @dataclass(slots=True)
@@ -61,6 +65,7 @@ class Rewrite:
     reason: str
     score: float | None = None
     state: State = State.SHORTENED
+    pool: Pool | None = None
 
 
 @dataclass(slots=True)
@@ -75,6 +80,8 @@ class Insert:
     """For `in-order`, the block that it follows."""
     score: float | None = None
     state: State = State.KEPT
+    copy_of: int | None = None
+    """The block that it repeats whole, if any."""
 
 
 @dataclass(slots=True)

@@ -193,6 +193,10 @@ class Replay:
         return dict(zip(Section, np.array(self.record.used, np.int64).T, strict=True))
 
     @cached_property
+    def sections_used(self) -> list[Section]:
+        return [section for section, tokens in self.sections.items() if tokens.any()]
+
+    @cached_property
     def framing(self) -> Counts:
         return np.array([delta.framing for delta in self.index.deltas], np.int64)
 

@@ -27,7 +27,7 @@ TrimTo = Annotated[float, Field(ge=0, le=1, description="The share of the room i
 MaxTokens = Annotated[int, Field(ge=0, description="The most tokens that it adds; 0 for no limit.")]
 MaxShare = Annotated[float, Field(gt=0, le=1, description="The most of the room that it takes.")]
 Placing = Annotated[
-    Where, Field(description="Where it goes. Just before the newest unit spares the cache.")
+    Where, Field(description="Where it goes. Just before the newest message spares the cache.")
 ]
 
 
@@ -55,6 +55,8 @@ class Strategy(ConfigModel):
     remedy: ClassVar[Remedy | None] = None
     tunable: ClassVar[Mapping[str, float]] = {}
     """The numeric settings that tuning may vary, each with its largest value."""
+    decay_settings: ClassVar[tuple[str, ...]] = ()
+    """Those that set how fast its scores fall with age."""
     waits: ClassVar[bool] = False
     """It edits nothing before its trigger, or a full room. A subclass must say so again."""
 
@@ -70,6 +72,11 @@ class Strategy(ConfigModel):
     def uses_services(self) -> bool:
         """Whether it may draw on a model's answers or on other sessions."""
         return False
+
+    @property
+    def ignored_settings(self) -> set[str]:
+        """Those that have no effect, given the others."""
+        return set()
 
     @property
     def gist(self) -> str:

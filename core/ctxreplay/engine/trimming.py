@@ -51,13 +51,20 @@ def victims(
                 taken.add(candidate)
                 yield candidate
 
+    def charged_to(pool: Pool, candidate: int) -> Iterator[int]:
+        context.giving_way = pool
+        try:
+            yield candidate
+        finally:
+            context.giving_way = None
+
     queues = {pool: queue(pool) for pool in pools}
     for pool in over_cap:
         # Checked first: a unit that left for an earlier pool may have freed this one too.
         while context.load(pool) > target * pool.share:
             if (following := next(queues[pool], None)) is None:
                 break
-            yield following
+            yield from charged_to(pool, following)
     if capped and context.content + context.reserved <= trigger:
         return
     while queues and context.content + context.reserved > target:
@@ -65,7 +72,7 @@ def victims(
         if (following := next(queues[furthest], None)) is None:
             del queues[furthest]
         else:
-            yield following
+            yield from charged_to(furthest, following)
 
 
 def drop_oldest(context: Context, thresholds: tuple[float, float], reason: str) -> Iterator[Drop]:

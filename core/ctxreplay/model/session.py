@@ -131,6 +131,11 @@ class Session(CacheOwner):
     def turn_or_last(self, number: int | None) -> int:
         return len(self.turns) if number is None else number
 
+    @property
+    def is_transcript(self) -> bool:
+        """It shows what was said, and nothing of what the model was sent."""
+        return all(turn.is_bare for turn in self.turns)
+
     def turn(self, number: int) -> Turn:
         expect("turn", number, Integral, "a whole number")
         if not 1 <= number <= len(self.turns):

@@ -3,7 +3,9 @@
 import json
 import os
 import tomllib
+from collections.abc import Collection
 from functools import cache
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -74,6 +76,18 @@ def resized(policy: Policy, budget: int | None = None, room: int | None = None) 
     size |= {"cap": None if room is None else policy.budget.cap}
     size |= {"reply_reserve": 0, "margin": 0, "system_reserve": 0}
     return with_budget(policy, **size)
+
+
+def with_limit(policy: Policy, tokens: int, fixed: int) -> Policy:
+    """At this many tokens a prompt, with the budget in the form that it was given in."""
+    budget = policy.budget
+    if budget.room is not None:
+        cap = budget.cap and max(budget.cap, tokens)
+        return with_budget(policy, room=max(0, tokens - fixed), cap=cap)
+    reserved = budget.reply_reserve + budget.margin
+    if not budget.total and (budget.window or reserved):
+        return with_budget(policy, window=tokens + reserved)
+    return with_budget(policy, total=tokens)
 
 
 def with_budget(policy: Policy, **changes: object) -> Policy:
@@ -151,6 +165,13 @@ def save_policy(store: "Store", policy: Policy, name: str) -> Policy:
     named = policy.model_copy(update={"name": name})
     store.policies.save(name, as_toml(named))
     return named
+
+
+def unused_name(name: str, saved: Collection[str]) -> str:
+    """One that `save_policy` takes, and that replaces nothing."""
+    stem = (f"my-{name}" if name in presets() else name.strip() or "custom")[: _MAX_NAME_CHARS - 6]
+    numbered = (f"{stem}-{number}" for number in count(2))
+    return next(one for one in chain([stem], numbered) if one not in saved)
 
 
 def find_policy(store: "Store", name: Policy | str) -> Policy:

@@ -31,6 +31,7 @@ from ctxreplay.views.prompt import prompt_headline
 _TEMPLATES = Environment(
     loader=PackageLoader(__name__, "."), autoescape=True, undefined=StrictUndefined
 )
+_EVICTIONS_SHOWN = 10
 _QUOTED_CHARS = 800
 _PLOTLY_CONFIG = {"displayModeBar": False}
 
@@ -85,7 +86,7 @@ def report(
     is_example: bool = False,
 ) -> str:
     replay, unmet, curve = run.replay, run.needs.unmet, next(iter(CURVES.values()))
-    placed, rows = placement(replay, turn, curve), lifelines(replay)
+    placed, rows = placement(replay, turn, curve), lifelines(replay, unmet, run.lapses)
     bill, parts = sentences.bill_sentence(run.bill), run.account.parts
     charts = [
         (
@@ -93,7 +94,11 @@ def report(
             timeline(replay, turn, unmet, run.lapses),
             run.needs.sentence,
         ),
-        (evictions_headline(replay), rows and life_bars(rows, turn, unmet, run.lapses), ""),
+        (
+            evictions_headline(replay, rows),
+            rows and life_bars(rows[:_EVICTIONS_SHOWN], run.session),
+            f"The {_EVICTIONS_SHOWN} that matter most." * (len(rows) > _EVICTIONS_SHOWN),
+        ),
         (placed.headline, strip(placed, run.session.blocks, unmet), curve.citation),
         ("Where the billed input went", parts and bill_bars(parts), bill),
         (sentences.cost_sentence(run.cost), cache_use(run.cost, turn), "" if parts else bill),

@@ -7,6 +7,7 @@ from typing import Any
 from ctxreplay.store import rows
 from ctxreplay.store.database import Database
 
+StatsById = dict[str, tuple[float | None, bool, list[str]]]
 VERSIONS = """SELECT own.id AS session, concat(own.digest, parent.digest, reviews, $2) AS digest
     FROM sessions own LEFT JOIN sessions parent ON parent.id = own.parent
     LEFT JOIN (SELECT session AS id, md5(string_agg(value ORDER BY value)) AS reviews
@@ -37,8 +38,10 @@ class StatsTable:
     database: Database
     version: str
     """Of the prices and rules. Figures that were worked out under another count as missing."""
+    variant: str = ""
+    """Of what was supplied for the sessions. The figures of each are kept side by side."""
 
-    def of(self, ids: Sequence[str]) -> dict[str, tuple[float | None, bool, list[str]]]:
+    def of(self, ids: Sequence[str]) -> StatsById:
         """The cost, whether that was billed, and the findings of those that have figures."""
         query = f"{_CHOSEN} SELECT session, input_cost, is_billed, findings FROM chosen"
         return {row[0]: row[1:] for row in self._rows(query, ids)}
@@ -52,8 +55,12 @@ class StatsTable:
         """Leaves out those whose sessions have been replaced or deleted since `missing`."""
         with self.database.writing() as connection:
             ids = [one.session for one in stats]
-            connection.execute("DELETE FROM surveys WHERE session IN (SELECT unnest(?))", [ids])
-            now = dict(connection.execute(VERSIONS, [ids, self.version]).fetchall())
+            connection.execute(
+                f"""DELETE FROM surveys USING ({VERSIONS}) now WHERE surveys.session = now.session
+                    AND (surveys.digest = now.digest || $3 OR NOT surveys.digest ^@ now.digest)""",
+                [ids, self.version, self.variant],
+            )
+            now = dict(connection.execute(VERSIONS, [ids, self.version + self.variant]).fetchall())
             current = (one for one in stats if now.get(one.session) == versions[one.session])
             rows.insert(
                 connection, "surveys", [vars(one) | {"digest": now[one.session]} for one in current]
@@ -70,11 +77,15 @@ class StatsTable:
         )
 
     def costliest_tools(self, ids: Sequence[str], most: int = 10) -> list[tuple[Any, ...]]:
-        """Each tool with its calls, its tokens over all prompts, and their dollars."""
+        """Each tool with its calls, its tokens over all prompts, and any price that all have.
+
+        The ranking is by tokens, which every session has.
+        """
         return self._rows(
-            f"""{_CHOSEN} SELECT tool, sum(calls), sum(tokens), sum(dollars)
+            f"""{_CHOSEN} SELECT tool, sum(calls), sum(tokens),
+                    CASE WHEN count(dollars) = count(*) THEN sum(dollars) END
                 FROM (SELECT unnest(tools, max_depth := 2) FROM chosen)
-                GROUP BY tool ORDER BY 4 DESC NULLS LAST, 3 DESC, 1 LIMIT $3""",
+                GROUP BY tool ORDER BY 3 DESC, 1 LIMIT $3""",
             ids,
             most,
         )
@@ -89,4 +100,4 @@ class StatsTable:
         )
 
     def _rows(self, query: str, ids: Sequence[str], *more: object) -> list[tuple[Any, ...]]:
-        return self.database.rows(query, [list(ids), self.version, *more])
+        return self.database.rows(query, [list(ids), self.version + self.variant, *more])

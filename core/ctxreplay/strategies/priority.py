@@ -17,6 +17,14 @@ from ctxreplay.model import Kind, Positions
 
 Points = Annotated[float, Field(ge=0, le=100)]
 Age = Annotated[float, Field(gt=0)]
+_CURVE_SETTINGS = ("decay_by", "half_life_seconds", "half_life_turns")
+_STEP_SETTINGS = (
+    "fresh_seconds",
+    "recent_points",
+    "recent_seconds",
+    "older_points",
+    "older_seconds",
+)
 
 
 class Priority(Trimming):
@@ -29,6 +37,7 @@ class Priority(Trimming):
     kind: Literal["priority"] = "priority"
     ranks_by_order = False
     remedy = Remedy("switch to", "It drops what matters least, not what is oldest.")
+    decay_settings = ("decay", *_CURVE_SETTINGS, "fresh_seconds", "recent_seconds", "older_seconds")
     waits = True
 
     decay: Literal["steps", "exponential", "linear"] = Field(
@@ -69,6 +78,13 @@ class Priority(Trimming):
             "frequency": np.where(uses > self.frequent_uses, self.frequent_points, repeated),
             "source": np.where(view.are(Kind.USER, at), self.user_points, 0.0),
         }
+
+    @property
+    def ignored_settings(self) -> set[str]:
+        if self.decay == "steps":
+            return set(_CURVE_SETTINGS)
+        other_unit = "half_life_seconds" if self.decay_by == "turns" else "half_life_turns"
+        return {*_STEP_SETTINGS, other_unit}
 
     @property
     def has_steady_scores(self) -> bool:

@@ -78,6 +78,7 @@ class Recall(AcrossSessions):
 
     kind: Literal["recall"] = "recall"
     ranks_by_order = False
+    decay_settings = ("decay_rate",)
     memory_name = "recalled earlier session"
     remedy = Remedy("add", "It brings back old messages that match the question.")
 

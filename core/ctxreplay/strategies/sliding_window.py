@@ -20,4 +20,4 @@ class SlidingWindow(Trimming):
     waits = True
 
     def trim(self, context: Context) -> Iterator[Drop]:
-        return drop_oldest(context, self.thresholds(context), "the oldest unit")
+        return drop_oldest(context, self.thresholds(context), "the oldest message")

@@ -1,6 +1,7 @@
 """Small pieces of wording that messages, screens and commands share."""
 
 import math
+import os
 from collections.abc import Sequence
 
 
@@ -15,9 +16,19 @@ def excerpt(text: str, max_chars: int = 80) -> str:
     return line if len(line) <= max_chars else line[: max_chars - 1].rstrip() + "…"
 
 
+def common_start(texts: Sequence[str]) -> str:
+    return os.path.commonprefix(list(texts))  # noqa: RUF071 (they need not be paths)
+
+
 def more_or_less(share: float) -> str:
     """A change in cost: "12% less"."""
     return f"{abs(share):.0%} {'more' if share > 0 else 'less'}"
+
+
+def cost_difference(share: float, other: str = "") -> str:
+    """ "12% less than the log", "about the same"."""
+    change, link = (more_or_less(share), "than") if round(share, 2) else ("about the same", "as")
+    return f"{change} {link} {other}" if other else change
 
 
 def opening(text: str, max_chars: int) -> str:
@@ -27,10 +38,12 @@ def opening(text: str, max_chars: int) -> str:
 
 
 def duration(seconds: float) -> str:
-    for unit, size in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
-        if seconds >= 2 * size or seconds == size:
-            return counted(round(seconds / size), unit)
-    return counted(round(seconds), "second")
+    """ "2.5 days", "40 minutes"."""
+    units = (("day", 86_400), ("hour", 3_600), ("minute", 60))
+    fitting = (one for one in units if seconds >= 2 * one[1] or seconds == one[1])
+    unit, size = next(fitting, ("second", 1))
+    number = round(seconds / size, int(seconds < 10 * size))
+    return f"{number:,.1f}".removesuffix(".0") + f" {unit}" + "s" * (number != 1)
 
 
 def listed(items: Sequence[object], most: int = 3) -> str:

@@ -367,14 +367,15 @@ class Tuning:
             return "With one session, nothing can be held out."
         saving, low, high = held.saving
         return (
-            f"On sessions left out of the choice, the saving is {saving:.0%} (90% interval: "
-            f"{low:.0%} to {high:.0%}), and the prompts keep {weakest_phrase(held.needs_by_kind)}."
+            f"On sessions left out of the choice, it costs {more_or_less(-saving)} (90% interval: "
+            f"{more_or_less(-high)} to {more_or_less(-low)}), and the prompts keep "
+            f"{weakest_phrase(held.needs_by_kind)}."
         )
 
     @cached_property
     def _doubt(self) -> str:
         if self.needs < ENOUGH:
-            return f"too few needs were found to judge by ({self.needs})"
+            return f"the replies rely on too few earlier things to judge by ({self.needs})"
         if self._best is None:
             lossy = self._chosen(self.target._replace(allow_loss=True))
             unless = ", unless the user's words may go" if lossy else ""

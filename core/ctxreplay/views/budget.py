@@ -1,14 +1,15 @@
 """The Budget screen's figures: tokens by section, tool and file, and allocation against use."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ctxreplay.analysis.labels import gist, short_subject, subject
-from ctxreplay.engine.budget import ROOM_SECTIONS, rounded_shares
+from ctxreplay.analysis.labels import gist, subject
+from ctxreplay.engine.budget import ROOM_SECTIONS, Pool
 from ctxreplay.engine.edits import Piece
 from ctxreplay.engine.prompt import Prompt
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Block, Kind, Section
+from ctxreplay.text.phrases import common_start, excerpt
 
 UNLOGGED, FRAMING = "unlogged", "request framing"
 
@@ -50,30 +51,47 @@ def breakdown(prompt: Prompt, blocks: Sequence[Block]) -> BreakdownNode:
             whole.parts[name] = BreakdownNode(name, UNLOGGED, tokens)
     for piece in prompt.pieces:
         part = whole
-        for name in (piece.section.replace("_", " "), *_path(piece, blocks)):
-            part = part.parts.setdefault(name, BreakdownNode(name, piece.section))
+        for key, name in ((piece.section, piece.section.replace("_", " ")), *_path(piece, blocks)):
+            part = part.parts.setdefault(key, BreakdownNode(name, piece.section))
             part.tokens += piece.tokens
             part.pieces.append(piece)
+    _tell_apart(whole)
     return whole
 
 
-def _path(piece: Piece, blocks: Sequence[Block]) -> tuple[str, ...]:
-    block = piece.block
-    if block.kind is Kind.TOOL_CALL:
-        return "tool calls", block.tool or "unknown", short_subject(subject(block), 60)
-    if block.call is not None:
-        return block.tool or "unknown", gist(block, blocks)
+def _path(piece: Piece, blocks: Sequence[Block]) -> list[tuple[str, str]]:
+    """Each part by all that tells it from others, and by a short name."""
+    block, tool = piece.block, piece.block.tool or "unknown"
+    call = block if block.call is None else blocks[block.call]
+    own = subject(call) if call.kind is Kind.TOOL_CALL else block.text, gist(block, blocks)
     if block.kind is Kind.TOOL_DEFINITION:
-        return (block.tool or "unknown",)
-    if piece.section is Section.HISTORY:
-        return block.kind.value, gist(block, blocks)
-    return (gist(block, blocks),)
+        return [(tool, tool)]
+    above = [block.kind.value] if piece.section is Section.HISTORY else []
+    if block.kind is Kind.TOOL_CALL or block.call is not None:
+        above = ["tool calls", tool] if block.kind is Kind.TOOL_CALL else [tool]
+    return [*((name, name) for name in above), own]
+
+
+def _tell_apart(whole: BreakdownNode) -> None:
+    """Parts whose short names are the same get the words at which they first differ."""
+    namesakes: dict[str, dict[str, BreakdownNode]] = {}
+    for key, part in whole.parts.items():
+        namesakes.setdefault(part.name, {})[key] = part
+        _tell_apart(part)
+    for name, parts in namesakes.items():
+        if len(parts) > 1:
+            shared = common_start(list(parts))
+            start = max(*(shared.rfind(mark) + 1 for mark in "/\\ \n"), len(shared) - 12)
+            hints = [excerpt(key[start:], 24) for key in parts]
+            for number, (part, hint) in enumerate(zip(parts.values(), hints, strict=True), 1):
+                part.name = f"{name} ({hint if hint and hints.count(hint) == 1 else number})"
 
 
 def breakdown_headline(whole: BreakdownNode, turn: int) -> str:
     top = whole.ranked()[0]
+    name = "billed, but not in the log" if top.name == UNLOGGED else top.name
     sentence = (
-        f"The largest part of turn {turn:,} is {top.name}: {top.tokens:,} of "
+        f"The largest part of turn {turn:,} is {name}: {top.tokens:,} of "
         f"{whole.tokens:,} tokens ({top.tokens / whole.tokens:.0%})"
     )
     if top.band == Section.TOOL_RESULTS and len(top.parts) > 1:
@@ -87,7 +105,10 @@ class Allowance:
     """One share of the room at one turn, in tokens."""
 
     name: str
-    band: Section
+    """Empty for a remainder that no section draws on."""
+    band: Section | None
+    percent: str
+    is_remainder: bool
     allocated: int
     used: int
     binds: bool
@@ -109,25 +130,22 @@ def demand(replay: Replay, untrimmed: Replay) -> dict[Section, int]:
 
 def allowances(replay: Replay, untrimmed: Replay, turn: int) -> list[Allowance]:
     room, asked = room_at(replay, turn) or 0, demand(replay, untrimmed)
-    found = []
-    for pool in replay.policy.budget.pools():
-        if sections := [section for section in pool.sections if section in asked]:
-            allocated = round(pool.share * room)
-            found.append(
-                Allowance(
-                    name=" + ".join(section.replace("_", " ") for section in sections),
-                    band=max(sections, key=asked.__getitem__),
-                    allocated=allocated,
-                    used=sum(int(replay.sections[section][turn - 1]) for section in sections),
-                    binds=sum(asked[section] for section in sections) > allocated,
-                )
+    named, found = replay.policy.budget.allocation, []
+    pools = list(replay.policy.budget.pools())
+    if len(pools) == len(named):
+        pools.append(Pool((), max(0, 1 - sum(named.values()))))
+    for pool in pools:
+        sections, allocated = [s for s in pool.sections if s in asked], round(pool.share * room)
+        is_remainder = pool is pools[-1]
+        found.append(
+            Allowance(
+                name=pool.name(asked if is_remainder else [*asked, pool.sections[0]]),
+                band=max(sections, key=asked.__getitem__, default=None),
+                percent=pool.percent,
+                is_remainder=is_remainder,
+                allocated=allocated,
+                used=sum(int(replay.sections[section][turn - 1]) for section in sections),
+                binds=sum(asked[section] for section in sections) > allocated,
             )
+        )
     return found
-
-
-def proportional(asked: Mapping[Section, int], room: int) -> dict[str, float]:
-    """A first allocation: the goal gets what it needs, and the others share the rest by demand."""
-    goal = min(0.5, asked.get(Section.GOAL, 0) / max(1, room) + 0.001)
-    others = {section: peak for section, peak in asked.items() if section is not Section.GOAL}
-    shares = {s.value: (1 - goal) * peak / sum(others.values()) for s, peak in others.items()}
-    return rounded_shares(({"goal": goal} if Section.GOAL in asked else {}) | shares)

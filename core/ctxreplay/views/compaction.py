@@ -12,7 +12,6 @@ from ctxreplay.model import FIXED_KINDS, Block, Kind, spans
 from ctxreplay.text.literals import is_context_specific
 from ctxreplay.text.phrases import counted, excerpt
 
-_MAX_LOSSES = 10
 _QUOTED_WORDS = 12
 """A summary that holds this many of a message's first words quotes it."""
 _LEAD_WORDS = 3
@@ -69,6 +68,18 @@ class CompactionReport:
     instructions: list[Instruction]
     losses: list[Loss]
     by: str | None = None
+    is_unreadable: bool = False
+    """There is a summary, but what it kept cannot be told: `losses` are only what left."""
+
+    @property
+    def quoting(self) -> str:
+        asked = f"{counted(len(self.instructions), 'message')} from the user"
+        if not self.instructions:
+            return "No message from the user left."
+        if self.is_unreadable:
+            return f"{asked} left. The log does not show what the summary kept of that."
+        quoted = sum(one.is_quoted for one in self.instructions)
+        return f"Of the {asked} that left, the prompt still quotes {quoted:,}."
 
     @property
     def sentence(self) -> str:
@@ -79,10 +90,16 @@ class CompactionReport:
 
     @property
     def aftermath(self) -> str:
-        if not (missed := sum(bool(loss.came_back) for loss in self.losses)):
-            return "Nothing that it lost was fetched or used again."
-        least = "at least " if missed == _MAX_LOSSES else ""
-        return f"Values from {least}{counted(missed, 'lost block')} were fetched or used again."
+        missed, blocks = sum(bool(one.came_back) for one in self.losses), len(self.losses)
+        again = f"Values from {missed:,} of them" if missed else "None of those values"
+        again += f" {'were' if missed else 'was'} fetched or used again."
+        if self.is_unreadable and not blocks:
+            return "Cannot tell what it lost, since the summary cannot be read."
+        if self.is_unreadable:
+            return f"{counted(blocks, 'block')} with values that the summary may hold left. {again}"
+        if not blocks:
+            return "It lost no exact value that the user gave, or that was used or fetched again."
+        return f"It lost values of note from {counted(blocks, 'block')}. {again}"
 
 
 def compaction_report(recorded: Replay, turn: int) -> CompactionReport:
@@ -107,7 +124,9 @@ def compaction_report(recorded: Replay, turn: int) -> CompactionReport:
         sizes = (int(recorded.tokens[earlier.number - 1]), int(recorded.tokens[turn - 1]), False)
     losses, mark = _losses(recorded, turn, left, kept), delta.turn.compaction
     by = mark.by if mark else None
-    return CompactionReport(turn, *sizes, summary, instructions, losses, by)
+    is_unreadable = not summary or any(block.is_unreadable_summary for block in kept)
+    is_unreadable &= any(b.kind is Kind.SUMMARY for b in kept) or delta.turn.origin != "recorded"
+    return CompactionReport(turn, *sizes, summary, instructions, losses, by, is_unreadable)
 
 
 def _plain(text: str, max_words: int | None = None) -> str:
@@ -146,7 +165,7 @@ def _losses(recorded: Replay, turn: int, left: list[int], kept: list[Block]) -> 
         weight = len(values if came_back else relied_on.intersection(values))
         if values and (rank or weight):
             ranked.append((-rank, -weight, at, Loss(at, values, came_back)))
-    return [loss for *_, loss in sorted(ranked)[:_MAX_LOSSES]]
+    return [loss for *_, loss in sorted(ranked)]
 
 
 def _afterwards(recorded: Replay, turn: int) -> list[TurnDelta]:

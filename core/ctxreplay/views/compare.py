@@ -19,7 +19,7 @@ from ctxreplay.analysis.needs.need import (
 from ctxreplay.analysis.user_words import UserWords
 from ctxreplay.engine.edits import Piece
 from ctxreplay.engine.replay import Replay
-from ctxreplay.text.phrases import dollars, listed, more_or_less, percent
+from ctxreplay.text.phrases import cost_difference, dollars, listed, percent
 
 
 class Scored(NamedTuple):
@@ -64,8 +64,7 @@ def comparison_headline(runs: Mapping[str, Scored]) -> str:
 
     def price(name: str) -> str:
         saving = runs[name].cost.saving(base.cost).net
-        change = f"{more_or_less(-saving)} than" if round(saving, 2) else "about the same as"
-        return "" if name == first else f", at {change} {first}"
+        return "" if name == first else f", at {cost_difference(-saving, first)}"
 
     def safety(name: str) -> tuple[float, float]:
         run = runs[name]
@@ -81,7 +80,7 @@ def comparison_headline(runs: Mapping[str, Scored]) -> str:
     cheapest, safest = by_cost[0], max(by_cost, key=safety)
     lead = f"The cheapest is {cheapest}{price(cheapest)}"
     if len(runs[cheapest].needs.all) < ENOUGH and not runs[cheapest].needs.unmet:
-        return f"{lead}, but there are too few needs to judge what it forgets."
+        return f"{lead}, but too few replies rely on anything earlier to judge what it forgets."
     if safest == cheapest:
         return f"{lead}, and it {keeps(cheapest)}."
     return f"{lead}, but it {keeps(cheapest)}. {safest} {keeps(safest)}{price(safest)}."
@@ -106,9 +105,9 @@ def figures(runs: Sequence[Scored]) -> dict[str, list[str]]:
             "Read from the cache": f"{cost.reuse:.0%}",
             "Modelled input cost": money(run, cost.dollars, cost.weighted_tokens),
             "With what is fetched again": money(run, cost.net_dollars, cost.amount),
-            "Saving": f"{round(100 * saving.net)}%",
-            "Saving, in the pessimistic case": f"{round(100 * saving.pessimistic)}%",
-            "Extra turns that would cancel it": f"{extra_turns:,}" if extra_turns else "–",
+            "Against the first": cost_difference(-saving.net),
+            "If much more is fetched again": cost_difference(-saving.pessimistic),
+            "Extra turns that cancel a saving": f"{extra_turns:,}" if extra_turns else "–",
             "The user's words kept": "–" if words.share is None else percent(words.share),
             "Needs met": f"{needs.met:,} of {len(needs.all):,}",
             **{

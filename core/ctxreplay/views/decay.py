@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -15,7 +15,7 @@ from ctxreplay.engine.strategy import Strategy, positions, scores
 from ctxreplay.model import FIXED_KINDS, Kind, Section, spans
 from ctxreplay.strategies.recall import decay_at
 from ctxreplay.text.phrases import counted, duration
-from ctxreplay.views.evictions import arrived, first_evictions
+from ctxreplay.views.evictions import Lifeline, arrived, departures
 from ctxreplay.views.priorities import ranking_strategies
 
 _MAX_POINTS = 150
@@ -31,7 +31,8 @@ class ScoreLine:
     turns: list[int]
     ages: list[float]
     scores: list[float]
-    evicted_at: int | None
+    is_held: list[bool]
+    """Whether the prompt has it whole."""
 
 
 def has_clock(replay: Replay) -> bool:
@@ -50,10 +51,13 @@ def age_unit(replay: Replay, decay: Decay | None) -> AgeUnit:
     return "seconds" if by_time else "turns"
 
 
+def half_life(decay: Decay) -> str:
+    return duration(decay.half_life) if decay.unit == "seconds" else f"{decay.half_life:g} turns"
+
+
 def describe(decay: Decay) -> str:
-    size = duration(decay.half_life) if decay.unit == "seconds" else f"{decay.half_life:g} turns"
     shape = {"steps": "in steps", "exponential": "exponentially", "linear": "linearly"}[decay.shape]
-    return f"Recency falls {shape}, with a half-life of {size}"
+    return f"Recency falls {shape}, with a half-life of {half_life(decay)}"
 
 
 def beside_others(decay: Decay) -> dict[str, Decay]:
@@ -61,9 +65,14 @@ def beside_others(decay: Decay) -> dict[str, Decay]:
     if decay.unit == "seconds" and decay.half_life > 3600:
         others = {name: usual for name, usual in USUAL_DECAYS.items() if usual != decay}
     else:
-        shape = "exponential" if decay.shape == "steps" else decay.shape
-        paces = {"twice as slow": 2, "twice as fast": 0.5}
-        others = {n: Decay(shape, decay.unit, decay.half_life * by) for n, by in paces.items()}
+        others = {
+            name: replace(
+                decay,
+                half_life=decay.half_life * by,
+                steps=tuple((age * by, weight) for age, weight in decay.steps),
+            )
+            for name, by in (("twice as slow", 2), ("twice as fast", 0.5))
+        }
     return {"this policy": decay} | others
 
 
@@ -99,23 +108,57 @@ def score_lines(
     replay: Replay, strategy: Strategy, blocks: Sequence[int], unit: AgeUnit
 ) -> list[ScoreLine]:
     """Each block's score from its arrival on, also after it has left."""
-    evictions, lines = first_evictions(replay), []
+    left, lines = departures(replay), []
     known = replay.index.shared((strategy, replay.policy.seconds_per_turn, unit))
     for at in blocks:
-        piece, left = replay.index.pieces[at], evictions[at].turn if at in evictions else None
         if at not in known or replay.policy.uses_services:
-            known[at] = [_point(replay, strategy, at, turn, unit) for turn in _life(replay, at)]
-        leaving = [_point(replay, strategy, at, left, unit)] if left else []
-        turns, ages, points = map(list, zip(*sorted({*known[at], *leaving}), strict=True))
-        name = block_name(piece.block, replay.session.blocks, 44)
-        lines.append(ScoreLine(name, turns, ages, points, left))
+            life = _life(replay, at)
+            known[at] = [_point(replay, strategy, at, turn, unit) for turn in _thinned(life)]
+            if unit == "seconds" and has_clock(replay):
+                known[at] += _between_turns(replay, strategy, at, life)
+        changes = [
+            _point(replay, strategy, at, turn, unit) for turn in _changes(replay, left.get(at))
+        ]
+        turns, ages, points = map(list, zip(*sorted({*known[at], *changes}), strict=True))
+        name = block_name(replay.session.blocks[at], replay.session.blocks, 44)
+        is_held = [at not in left or left[at].is_held(turn) for turn in turns]
+        lines.append(ScoreLine(name, turns, ages, points, is_held))
     return lines
 
 
+def _changes(replay: Replay, life: Lifeline | None) -> list[int]:
+    """The turns at which it left or came back."""
+    if not life:
+        return []
+    edges = [turn for stay in life.returns for turn in (stay.first, stay.last + 1)]
+    turns = [life.evicted_at, *edges[:_MAX_POINTS]]
+    return [turn for turn in turns if turn <= len(replay.session.turns)]
+
+
+def _between_turns(
+    replay: Replay, strategy: Strategy, at: int, turns: list[int]
+) -> list[tuple[int, float, float]]:
+    """A score goes on falling while nobody speaks: at each of its steps, or along its curve."""
+    one, decay, found = np.array([at]), strategy.decay_function(), []
+    if not decay or np.isnan(born := replay.index.arrays.time[at]):
+        return []
+    ages = np.maximum.accumulate([replay.scoring_view(turn).seconds_old(one)[0] for turn in turns])
+    steps = [age for age, _ in decay.steps]
+    for age in steps or np.linspace(ages[0], ages[-1], _MAX_POINTS).tolist():
+        if ages[0] < age < ages[-1]:
+            view = replay.scoring_view(turn := turns[int(ages.searchsorted(age, "right")) - 1])
+            later = replace(view, delta=replace(view.delta, time=born + age + 1e-3))
+            found.append((turn, age, scores(strategy.factors(later, one)).item()))
+    return found
+
+
 def _life(replay: Replay, at: int) -> list[int]:
-    """Scores change fastest while a block is young, so the turns thin out with age."""
     holding = [delta for delta in replay.index.deltas if spans.holds(delta.seen, at)]
-    turns = [delta.turn.number for delta in holding if delta.lane == holding[0].lane]
+    return [delta.turn.number for delta in holding if delta.lane == holding[0].lane]
+
+
+def _thinned(turns: list[int]) -> list[int]:
+    """Scores change fastest while a block is young, so the turns thin out with age."""
     picks = np.geomspace(1, len(turns), _MAX_POINTS).round().astype(int)
     return [turns[i - 1] for i in np.unique(picks)]
 
@@ -132,22 +175,41 @@ def survival(replay: Replay) -> dict[str, NDArray[np.float64]]:
     """By age in turns, the share of tokens that are still whole: for "all", and by section.
 
     A Kaplan-Meier estimate: a block that outlasts the session counts only for the ages it reached.
+    Of what has left by an age, the share that is back in the prompt at that age counts as whole.
     """
-    index, evictions = replay.index, first_evictions(replay)
-    last = max(delta.depth for delta in index.deltas)
+    index, left = replay.index, departures(replay)
+    depths = [delta.depth for delta in index.deltas]
+    last = max(depths)
     by_name: dict[str, list[tuple[int, int, bool]]] = defaultdict(list)
+    # By age, the changes in the tokens that have left, and in those of them that are back.
+    flows: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros((2, last + 2)))
+    is_any_back = any(life.returns for life in left.values())
     for at in scored_blocks(replay):
-        piece, event = index.pieces[at], evictions.get(at)
-        until = index.deltas[event.turn - 1].depth if event else last
-        fate = max(0, until - index.born[at]), piece.tokens, event is not None
-        by_name["all"].append(fate)
-        by_name[piece.section].append(fate)
+        piece, life, born = index.pieces[at], left.get(at), index.born[at]
+        age = max(0, (depths[life.evicted_at - 1] if life else last) - born)
+        for name in ("all", piece.section):
+            by_name[name].append((age, piece.tokens, life is not None))
+            if life and is_any_back:
+                stretches = [(0, age, last - born)] + [
+                    (
+                        1,
+                        depths[stay.first - 1] - born,
+                        depths[min(stay.last, len(depths)) - 1] - born,
+                    )
+                    for stay in life.returns
+                ]
+                for row, first, final in stretches:
+                    flows[name][row, max(0, first)] += piece.tokens
+                    flows[name][row, max(0, first, final + 1)] -= piece.tokens
     shares = {}
     for name, fates in by_name.items():
         ages, tokens, is_lost = np.array(fates).T
-        at_risk = np.bincount(ages, tokens)[::-1].cumsum()[::-1]
-        lost = np.bincount(ages, tokens * is_lost)
-        shares[name] = np.cumprod(1 - lost[at_risk > 0] / at_risk[at_risk > 0])
+        gone, back = flows[name].cumsum(axis=1)[:, :-1]
+        at_risk = np.bincount(ages, tokens, last + 1)[::-1].cumsum()[::-1]
+        lost = np.bincount(ages, tokens * is_lost, last + 1)
+        stayed = np.cumprod(1 - lost / np.maximum(1, at_risk))
+        whole = stayed + (1 - stayed) * np.minimum(1, back / np.maximum(1, gone))
+        shares[name] = whole[at_risk + gone > 0]
     return shares
 
 

@@ -1,33 +1,60 @@
-"""The Evictions screen's figures: each block's life across the turns."""
+"""The Evictions screen's figures: each block that left, when, why, and whether it was missed."""
 
-from collections import Counter
-from dataclasses import dataclass
-from itertools import groupby
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ctxreplay.analysis.labels import block_name
-from ctxreplay.engine.edits import Event, State
+from ctxreplay.analysis.lapses.lapse import Lapse
+from ctxreplay.analysis.needs.need import Need, gravest_first
+from ctxreplay.engine.as_recorded import LOG
+from ctxreplay.engine.edits import Event, Piece, State, Stay
 from ctxreplay.engine.replay import Replay
-from ctxreplay.model import FIXED_KINDS, Kind, Section
+from ctxreplay.model import Kind
 from ctxreplay.text.phrases import counted, listed
 
-MAX_ROWS = 28
 
-
-@dataclass(frozen=True)
+@dataclass
 class Lifeline:
-    """A run of blocks, and how much of it is in each turn's prompt."""
+    """A block that left the prompt or was shortened, with its stays and what that cost."""
 
-    name: str
-    blocks: list[int]
-    band: Section
-    tokens: int
-    present: NDArray[np.float64]
-    """For each turn, the share of what has arrived that is in the prompt."""
-    evicted_at: int | None
-    """The turn at which the first of it left."""
+    piece: Piece
+    stays: list[Stay]
+    event: Event
+    """Its first eviction."""
+    evicted_at: int
+    """The first turn that lacked it whole. A block that is restored at once has not left yet."""
+    missed: list[Need] = field(default_factory=list)
+    lapses: list[Lapse] = field(default_factory=list)
+
+    @property
+    def returns(self) -> list[Stay]:
+        whole = (stay for stay in self.stays if stay.piece.state is not State.SHORTENED)
+        return [stay for stay in whole if stay.first > self.evicted_at]
+
+    def is_held(self, turn: int) -> bool:
+        return turn < self.evicted_at or any(s.first <= turn <= s.last for s in self.returns)
+
+    @property
+    def cause(self) -> str:
+        edit, by = self.event.edit, self.event.strategy
+        who = "" if by == LOG else f" by {by}"
+        return f"{edit.state} at turn {self.event.turn:,}{who}: {edit.reason}"
+
+    @property
+    def consequence(self) -> str:
+        said = []
+        if self.lapses:
+            said.append(f"forgotten at {_turns([one.turn for one in self.lapses])}")
+        if turns := [need.turn for need in self.missed if not need.is_from_lapse]:
+            said.append(f"needed at {_turns(turns)}")
+        if self.returns:
+            said.append(f"back at {_turns([stay.first for stay in self.returns])}")
+        return " · ".join(said)
+
+
+def _turns(numbers: list[int]) -> str:
+    distinct = sorted(set(numbers))
+    return f"turn{'s' * (len(distinct) > 1)} {listed(distinct, 2)}"
 
 
 def arrived(replay: Replay) -> list[int]:
@@ -36,87 +63,75 @@ def arrived(replay: Replay) -> list[int]:
     return sorted(stayed.union(*(event.blocks for event in replay.events if event.is_eviction)))
 
 
-def first_evictions(replay: Replay) -> dict[int, Event]:
-    return {at: e for e in reversed(replay.events) if e.is_eviction for at in e.blocks}
+def departures(replay: Replay) -> dict[int, Lifeline]:
+    """By position."""
+    stays: dict[int, list[Stay]] = defaultdict(list)
+    for stay in replay.stays:
+        stays[stay.piece.at].append(stay)
+    evictions = {at: e for e in reversed(replay.events) if e.is_eviction for at in e.blocks}
+    last = {delta.lane: delta.turn.number for delta in replay.index.deltas}
+    found = {}
+    for at, event in sorted(evictions.items()):
+        turn, lane = event.turn, replay.index.deltas[event.turn - 1].lane
+        stays[at].sort(key=lambda stay: stay.first)
+        for stay in stays[at]:
+            is_back = stay.piece.state is State.RESTORED and stay.lane == lane
+            if is_back and stay.first <= turn <= stay.last:
+                turn = stay.last + 1
+        if turn <= last[lane]:
+            found[at] = Lifeline(replay.index.pieces[at], stays[at], event, turn)
+    return found
 
 
-def evictions_headline(replay: Replay) -> str:
-    evictions = [event for event in replay.events if event.is_eviction]
-    left = {at for e in evictions if e.edit.state is not State.SHORTENED for at in e.blocks}
-    cut = {at for event in evictions for at in event.blocks} - left
+def lifelines(
+    replay: Replay, unmet: Sequence[Need] = (), lapses: Sequence[Lapse] = ()
+) -> list[Lifeline]:
+    """What a reply forgot first, then what one needed, then the user's words, then by size."""
+    found, rank = departures(replay), dict[int, int]()
+    for lapse in lapses:
+        life = found.get(lapse.found.source)
+        if life and lapse.is_sure and lapse.trace.verdict.is_lost:
+            life.lapses.append(lapse)
+            rank.setdefault(life.piece.at, len(rank))
+    for need in gravest_first(unmet):
+        if (life := found.get(need.source)) and need.turn >= life.evicted_at:
+            life.missed.append(need)
+            rank.setdefault(need.source, len(rank))
+
+    def order(life: Lifeline) -> tuple[int, bool, int]:
+        piece = life.piece
+        return rank.get(piece.at, len(rank)), piece.block.kind is not Kind.USER, -piece.tokens
+
+    return sorted(found.values(), key=order)
+
+
+def evictions_headline(replay: Replay, lives: Sequence[Lifeline]) -> str:
     total = counted(len(arrived(replay)), "block")
-    if not evictions and (stripped := _stripped_reasoning(replay)):
+    if not lives and (stripped := _stripped_reasoning(replay)):
         return f"Of the {total}, only reasoning left the prompt: {stripped}."
-    if not evictions:
+    if not lives:
         return f"None of the {total} left the prompt."
-    if not left:
-        result = f"{len(cut):,} of {total} were shortened"
-    else:
-        result = f"{len(left):,} of {total} left the prompt"
-        result += f" and {len(cut):,} more were shortened" if cut else ""
+    cuts = (e for e in replay.events if e.is_eviction and e.edit.state is not State.SHORTENED)
+    left = len({at for event in cuts for at in event.blocks} & {life.piece.at for life in lives})
+    result = f"{len(lives):,} of {total} were shortened"
+    if left:
+        result = f"{left:,} of {total} left the prompt"
+        result += f" and {len(lives) - left:,} more were shortened" * (left < len(lives))
+    said = [f"{result}; the first at turn {min(life.evicted_at for life in lives):,}."]
+    if back := [life for life in lives if life.returns]:
+        held = {p.at for p in replay.pieces(len(replay.session.turns)) if p.state != "shortened"}
+        last = sum(life.piece.at in held for life in back)
+        said.append(
+            f"{len(back):,} came back for a time, and the last prompt holds {last:,} of those."
+        )
+    if missed := sum(bool(life.missed or life.lapses) for life in lives):
+        said.insert(1, f"Later replies relied on {missed:,} of them.")
     marks = (turn.compaction.by for turn in replay.session.turns if turn.compaction)
-    authors = list(dict.fromkeys(filter(None, marks))) if replay.policy.follows_log else []
-    who = f" It was compacted by {listed(authors)}." if authors else ""
-    return f"{result}; the first at turn {evictions[0].turn:,}.{who}"
+    if replay.policy.follows_log and (authors := list(dict.fromkeys(filter(None, marks)))):
+        said.append(f"It was compacted by {listed(authors)}.")
+    return " ".join(said)
 
 
 def _stripped_reasoning(replay: Replay) -> str | None:
     marks = (mark for turn in replay.session.turns for mark in turn.clearings)
     return next((mark.reason for mark in marks if mark.kind is Kind.REASONING), None)
-
-
-def lifelines(replay: Replay, within: range | None = None) -> list[Lifeline]:
-    """At most `MAX_ROWS` rows for the blocks in a range of positions."""
-    groups = _groups(replay, [at for at in arrived(replay) if within is None or at in within])
-    row_of = {at: row for row, group in enumerate(groups) for at in group}
-    pieces, turns = replay.index.pieces, len(replay.session.turns)
-    held, due = np.zeros((2, len(groups), turns + 1))
-    came: dict[int, int] = {}
-    for piece, _, first, last in replay.stays:
-        if (row := row_of.get(piece.at)) is not None:
-            held[row, first - 1] += piece.tokens or 1
-            held[row, min(last, turns)] -= piece.tokens or 1
-            came[piece.at] = min(first, came.get(piece.at, first))
-    for at, first in came.items():
-        due[row_of[at], first - 1] += pieces[at].tokens or 1
-    present = np.minimum(1, held.cumsum(axis=1) / np.maximum(1, due.cumsum(axis=1)))[:, :turns]
-    evictions, found = first_evictions(replay), []
-    for group, shares in zip(groups, present, strict=True):
-        by_section: Counter[Section] = Counter()
-        for at in group:
-            by_section[pieces[at].section] += pieces[at].tokens
-        left = min((evictions[at].turn for at in group if at in evictions), default=None)
-        band = by_section.most_common(1)[0][0]
-        found.append(Lifeline(_name(replay, group), group, band, by_section.total(), shares, left))
-    return found
-
-
-def _groups(replay: Replay, blocks: list[int]) -> list[list[int]]:
-    """Neighbouring units share a row. The system prompt, the tools and the goal keep their own."""
-    if len(blocks) <= MAX_ROWS:
-        return [[at] for at in blocks]
-    index = replay.index
-    apart: dict[Section, list[int]] = {}
-    rest: list[int] = []
-    for at in blocks:
-        piece = index.pieces[at]
-        is_apart = piece.block.kind in FIXED_KINDS or piece.section is Section.GOAL
-        (apart.setdefault(piece.section, []) if is_apart else rest).append(at)
-    units = [list(unit) for _, unit in groupby(rest, key=index.unit.__getitem__)]
-    if len(apart) + len(units) < 2:  # one row would open to itself
-        apart, units = {}, [[at] for at in blocks]
-    size = -(-len(units) // (MAX_ROWS - len(apart))) or 1
-    runs = (units[i : i + size] for i in range(0, len(units), size))
-    return [*apart.values(), *([at for unit in run for at in unit] for run in runs)]
-
-
-def _name(replay: Replay, group: list[int]) -> str:
-    """After its request if it has one, and else its largest block."""
-    blocks, pieces = replay.session.blocks, replay.index.pieces
-    lead = max(
-        group, key=lambda at: (blocks[at].kind in (Kind.USER, Kind.SUMMARY), pieces[at].tokens)
-    )
-    more = f" +{len(group) - 1:,}" if len(group) > 1 else ""
-    if blocks[lead].kind is Kind.TOOL_DEFINITION:
-        return f"tool definition: {blocks[lead].tool}{more}"
-    return block_name(blocks[lead], blocks, 42) + more

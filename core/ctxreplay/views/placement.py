@@ -16,7 +16,9 @@ from ctxreplay.engine.edits import Piece, State
 from ctxreplay.engine.replay import Replay
 from ctxreplay.engine.strategy import positions
 from ctxreplay.model import Kind, Section
+from ctxreplay.strategies.restate import Restate
 from ctxreplay.text.phrases import counted
+from ctxreplay.views.budget import room_at
 
 SOURCE = "Liu et al., 2023 (arXiv 2307.03172)"
 MEASURED_TOKENS = (1_500, 4_400)
@@ -73,10 +75,23 @@ class PlacedBlock:
     end: float
     importance: str | None
     """Why it matters, if it does."""
+    copy_depth: float | None = None
+    """Where the prompt holds it a second time."""
+    no_copy: str = ""
+    """Why a policy that restates pins has not restated it."""
 
     @property
     def depth(self) -> float:
         return (self.start + self.end) / 2
+
+    @property
+    def depths(self) -> list[float]:
+        return [self.depth] if self.copy_depth is None else [self.depth, self.copy_depth]
+
+    @property
+    def remark(self) -> str:
+        copy = self.no_copy if self.copy_depth is None else f"restated at {self.copy_depth:.0%}"
+        return "; ".join(filter(None, (self.importance, copy)))
 
 
 @dataclass(frozen=True)
@@ -98,7 +113,11 @@ class Placement:
         if not self.curve.trough:
             return []
         low, high = self.curve.trough
-        return [placed for placed in self.important if low <= placed.depth <= high]
+        return [
+            placed
+            for placed in self.important
+            if all(low <= depth <= high for depth in placed.depths)
+        ]
 
     @property
     def is_measured_size(self) -> bool:
@@ -109,15 +128,20 @@ class Placement:
         own = self.curve.sentence if isinstance(self.curve, DepthCurve) else ""
         if not self.curve.trough:
             return own
-        if not self.in_trough:
-            found = f"No important block sits in the trough of the curve at turn {self.turn:,}."
-            return f"{own} {found}".strip()
-        low, high = self.curve.trough
-        return (
-            f"{own} {len(self.in_trough)} of {counted(len(self.important), 'important block')} "
-            f"{'sits' if len(self.in_trough) == 1 else 'sit'} in the trough at turn {self.turn:,}, "
-            f"{low:.0%} to {high:.0%} of the way through the prompt."
-        ).strip()
+        (low, high), buried = self.curve.trough, len(self.in_trough)
+        who = "this model finds least" if own else "a published test saw most misses"
+        place = f"{low:.0%} to {high:.0%} of the way through the prompt, where {who}"
+        count = f"{buried} of {counted(len(self.important), 'important block')}"
+        said = [
+            own,
+            f"At turn {self.turn:,}, {count if buried else 'no important block'} "
+            f"{'sit' if buried > 1 else 'sits'} {place}.",
+        ]
+        if copies := sum(placed.copy_depth is not None for placed in self.important):
+            said.append(f"{counted(copies, 'is', 'are')} restated near the end.")
+        if left_out := sum(bool(placed.no_copy) for placed in self.important):
+            said.append(f"{counted(left_out, 'pinned block')} could not be restated.")
+        return " ".join(filter(None, said))
 
     @property
     def caption(self) -> str:
@@ -148,9 +172,11 @@ def curves_for(replay: Replay, turn: int) -> dict[str, Curve | DepthCurve]:
 def placement(replay: Replay, turn: int, curve: Curve | DepthCurve) -> Placement:
     prompt = replay.prompt(turn)
     importance = _importance(replay, turn, [p for p in prompt.pieces if p.at >= 0])
+    copies = dict(zip((p.copy_of for p in prompt.pieces), prompt.depths.tolist(), strict=True))
+    refused = _not_restated(replay, turn, [p for p in prompt.pieces if p.at not in copies])
     blocks = [
-        PlacedBlock(piece, start, end, importance.get(piece.at))
-        for piece, (start, end) in zip(prompt.pieces, pairwise(prompt.edges.tolist()), strict=True)
+        PlacedBlock(p, start, end, importance.get(p.at), copies.get(p.at), refused.get(p.at, ""))
+        for p, (start, end) in zip(prompt.pieces, pairwise(prompt.edges.tolist()), strict=True)
     ]
     by_position = {placed.piece.at: placed for placed in blocks}
     important = [by_position[at] for at in importance]
@@ -163,6 +189,18 @@ def placement(replay: Replay, turn: int, curve: Curve | DepthCurve) -> Placement
         curve,
         replay.session.model,
     )
+
+
+def _not_restated(replay: Replay, turn: int, pieces: list[Piece]) -> dict[int, str]:
+    policy, new = replay.policy, set(replay.delta(turn).fresh)
+    return {
+        piece.at: strategy.why_not(piece, room_at(replay, turn))
+        for strategy in policy.strategies
+        if isinstance(strategy, Restate) and strategy.blocks == "pinned"
+        for piece in pieces
+        if piece.at >= 0 and piece.at not in new
+        if any(pin.matches(piece.block) for pin in policy.pins)
+    }
 
 
 def _importance(replay: Replay, turn: int, pieces: list[Piece]) -> dict[int, str]:

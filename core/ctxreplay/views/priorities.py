@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 from ctxreplay.analysis.labels import block_name
-from ctxreplay.engine.edits import Event, Piece, State
+from ctxreplay.engine.edits import Drop, Event, Piece, Rewrite, State
 from ctxreplay.engine.replay import Replay
 from ctxreplay.engine.strategy import Strategy, positions, scores
-from ctxreplay.text.phrases import counted
+from ctxreplay.text.phrases import counted, listed
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class RankedUnit:
     leaves: Event | None
     """The edit that takes it, at this turn or later."""
     protection: str | None
+    share: str = ""
+    """Under an allocation, the share that it is ranked within: "tool results, 14%"."""
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,36 @@ class Ranking:
 
     @property
     def headline(self) -> str:
-        lead = f"{counted(len(self.gone), 'unit')} fell" if self.gone else "Nothing fell"
-        lead += f" below the cut-off at turn {self.turn:,}"
+        cut = sum(one.leaves.edit.state is State.SHORTENED for one in self.gone if one.leaves)
+        what = "left or were shortened" if cut else "left"
+        lead = f"{counted(len(self.gone), 'message')} {what}" if self.gone else "Nothing left"
+        lead += f" at turn {self.turn:,}"
         if (following := self.next_to_go) and following.leaves:
             return f"{lead}; next to go, at turn {following.leaves.turn:,}, is “{following.name}”."
         if self.waiting:
             return f"{lead}; the lowest that stays is “{self.waiting[0].name}”."
         return f"{lead}, and nothing else in the prompt may leave."
+
+    @property
+    def explanation(self) -> str:
+        """Why the next to go is next."""
+        if not ((one := self.next_to_go) and one.leaves):
+            return "Nothing more leaves before the session ends." if self.waiting else ""
+        peers = [other for other in self.waiting if other.share == one.share]
+        lower = sum(other.score < one.score for other in peers)
+        ties = sum(other.score == one.score for other in peers)
+        rank = f"above {lower:,}" if lower else "the lowest"
+        rank += f" of the {len(peers):,} that may leave" + f" in {one.share}" * bool(one.share)
+        rank += f", and the oldest of {ties:,} with that score" * (one is peers[0] and ties > 1)
+        points = [f"{value:.3g} for {name}" for name, value in one.factors.items()]
+        made_up = f": {listed(points, len(points))}" if len(points) > 1 else ""
+        edit, by = one.leaves.edit, one.leaves.strategy
+        has_changed = by == self.strategy.kind and edit.score not in (None, one.score)
+        then = f", when it scores {edit.score:.3g}" if has_changed else ""
+        return (
+            f"It now scores {one.score:.3g}{made_up}. That is {rank}. "
+            f"It will be {edit.state} by {by} at turn {one.leaves.turn:,}{then}: {edit.reason}."
+        )
 
 
 def ranking_strategies(replay: Replay) -> list[Strategy]:
@@ -85,10 +110,21 @@ def ranking(replay: Replay, turn: int, strategy: Strategy) -> Ranking:
             factors={name: float(points[best]) for name, points in factors.items()},
             leaves=leaves.get(piece.at),
             protection=protection,
+            share=_share(replay, [pieces[i] for i in members], leaves.get(piece.at)),
         )
         is_gone = ranked.leaves and ranked.leaves.turn == turn
         (found.gone if is_gone else found.protected if protection else found.waiting).append(ranked)
     return found
+
+
+def _share(replay: Replay, pieces: list[Piece], leaves: Event | None) -> str:
+    """A call and its result draw on two shares: the one that takes it, or else holds most of it."""
+    if not replay.policy.budget.allocation:
+        return ""
+    pool = leaves.edit.pool if leaves and isinstance(leaves.edit, Drop | Rewrite) else None
+    section = max(pieces, key=lambda piece: piece.tokens).section
+    pool = pool or next((p for p in replay.policy.budget.pools() if section in p.sections), None)
+    return f"{pool.name(replay.sections_used)} ({pool.percent})" if pool else ""
 
 
 def _protection(replay: Replay, turn: int, unit: int) -> str | None:

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from ctxreplay.engine.edits import Event, Piece
+from ctxreplay.engine.prompt import Prompt
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Kind
-from ctxreplay.text.phrases import counted
+from ctxreplay.text.phrases import counted, listed
+from ctxreplay.wire.openai_chat import is_sent_as_image, openai_request
 
 
 @dataclass(frozen=True)
@@ -84,3 +86,21 @@ def changes(replay: Replay, turn: int) -> Changes:
         replay.events_at(turn),
         int(replay.tokens[turn - 1]) - before,
     )
+
+
+def request_omissions(prompt: Prompt) -> str:
+    """What the prompt holds, and a request made of it does not. Empty if that is nothing."""
+    blocks = prompt.blocks
+    hosted = (
+        b for b in blocks if b.kind is Kind.TOOL_DEFINITION and not openai_request([b])["tools"]
+    )
+    counts = {
+        "reasoning block": sum(block.kind is Kind.REASONING for block in blocks),
+        "provider-run tool": len(list(hosted)),
+        "attachment": sum(
+            block.kind is Kind.MEDIA and not is_sent_as_image(block) for block in blocks
+        ),
+        "unlogged token": prompt.unlogged,
+    }
+    lacking = [counted(count, name) for name, count in counts.items() if count]
+    return f"The request leaves out {listed(lacking, len(lacking))}." if lacking else ""

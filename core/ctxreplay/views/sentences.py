@@ -7,7 +7,7 @@ from ctxreplay.analysis.cost import Cost
 from ctxreplay.analysis.findings import Finding
 from ctxreplay.analysis.forgetting.fixes import Fix
 from ctxreplay.analysis.forgetting.trace import Trace, Verdict
-from ctxreplay.text.phrases import counted, dollars, listed, more_or_less
+from ctxreplay.text.phrases import cost_difference, counted, dollars, listed, more_or_less
 
 LAPSE_LIMITS = (
     "The rules read the wording alone. They miss most lapses that the user did not remark on, "
@@ -76,9 +76,9 @@ def cost_sentence(cost: Cost) -> str:
 def cost_change(cost: Cost, recorded: Cost) -> str:
     saving = cost.saving(recorded)
     money = "" if recorded.dollars is None else f" ({dollars(recorded.dollars)})"
-    change = f"{more_or_less(-saving.net)} than" if round(saving.net, 2) else "about the same as"
+    change = cost_difference(-saving.net, "as-recorded")
     lead = "With what is fetched again, that" if cost.refetch.tokens else "That"
-    return f"{lead} is {change} as-recorded{money}. {saving.doubts(len(cost.turns))}".strip()
+    return f"{lead} is {change}{money}. {saving.doubts(len(cost.turns))}".strip()
 
 
 def bill_sentence(bill: Bill | None) -> str:
@@ -109,7 +109,9 @@ def miss_figures(miss: CacheMiss) -> str:
 
 def findings_headline(findings: list[Finding], has_caveats: bool = False) -> str:
     if findings:
-        return f"{counted(len(findings), 'finding')}. The worst: {findings[0].title}"
+        worst, dearest = findings[0], max(findings, key=lambda one: one.dollars or 0)
+        said = f"{counted(len(findings), 'finding')}. The worst: {worst.brief or worst.title}"
+        return said if dearest is worst else f"{said} The dearest: {dearest.title}"
     if has_caveats:
         return "No findings in what could be read of this log."
     return "Nothing wrong or wasteful was found."
@@ -118,7 +120,8 @@ def findings_headline(findings: list[Finding], has_caveats: bool = False) -> str
 def stakes(finding: Finding) -> str:
     money = f" ({dollars(finding.dollars)})" if finding.dollars else ""
     turns = f"{'turn' if len(finding.turns) == 1 else 'turns'} {listed(finding.turns)}"
-    return f"{finding.tokens:,} tokens{money} · {turns}"
+    summed = ", summed over the session's turns" * finding.is_summed
+    return f"{finding.tokens:,} tokens{money}{summed} · {turns}"
 
 
 def fix_effects(fix: Fix) -> str:

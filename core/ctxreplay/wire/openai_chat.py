@@ -183,8 +183,13 @@ def _message(content: list[Block], calls: list[Object]) -> Object:
     return message | {"tool_calls": calls} if calls else message
 
 
+def is_sent_as_image(block: Block) -> bool:
+    """Of any other attachment, a request holds only a line of text."""
+    return bool(block.data and block.image_detail) and block.role not in ("system", "assistant")
+
+
 def _part(block: Block, role: str) -> Object:
-    if role == "user" and block.data and block.image_detail:
+    if role == "user" and is_sent_as_image(block):
         detail = {} if block.image_detail == "auto" else {"detail": block.image_detail}
         return {"type": "image_url", "image_url": {"url": block.data} | detail}
     return {"type": "text", "text": block.text}

@@ -6,13 +6,12 @@ from ctxreplay.analysis.lapses.curve import ForgettingCurve
 from ctxreplay.analysis.lapses.detect import find_lapses
 from ctxreplay.charts.decay import forgetting_curve
 from ctxreplay.engine.policy import Policy
-from ctxreplay.policies.files import save_policy
+from ctxreplay.policies.files import save_policy, unused_name
 from ctxreplay.run import Run
 from ctxreplay.scanning.session_scan import SessionScan
 from ctxreplay.scanning.summary import ScanSummary
 from ctxreplay.text.phrases import counted
-from pages.shell import what_if
-from pages.state import audit, cache
+from pages.state import audit, cache, drafts
 from pages.widgets import chart, download, text
 
 _SCANNED_UNASKED = 300
@@ -57,7 +56,7 @@ def offer(curve: ForgettingCurve, can_simulate: bool) -> None:
     with st.container(horizontal=True):
         if can_simulate:
             label = f"Simulate a memory of {curve.memory:,} messages"
-            st.button(label, type="primary", on_click=what_if.adopt, args=(policy,))
+            st.button(label, type="primary", on_click=drafts.adopt, args=(policy,))
         st.button(
             "Save it as the bot's settings",
             disabled=policy.name in cache.saved() or not audit.store().actor.is_admin,
@@ -69,4 +68,4 @@ def offer(curve: ForgettingCurve, can_simulate: bool) -> None:
 
 
 def _save(policy: Policy) -> None:
-    save_policy(audit.store(), policy, policy.name)
+    save_policy(audit.store(), policy, unused_name(policy.name, cache.saved()))

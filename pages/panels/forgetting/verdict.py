@@ -18,9 +18,8 @@ from ctxreplay.text.phrases import excerpt, listed
 from ctxreplay.views.sentences import fix_effects, lapse_advice
 from pages.panels import blocks
 from pages.panels.forgetting import curve
-from pages.shell import what_if
 from pages.shell.selection import Selection
-from pages.state import cache, url_state
+from pages.state import cache, drafts, url_state
 from pages.widgets import consent, rows, text
 
 _AT_ONCE_TURNS = 300
@@ -117,7 +116,7 @@ def fixes(selection: Selection, fact: Fact, found: Trace) -> list[Fix]:
         list(enumerate(confirmed)),
         as_row,
         "fixes",
-        lambda i: what_if.adopt(confirmed[int(i)].policy),
+        lambda i: drafts.replace(confirmed[int(i)].policy),
         look="wrapped",
     )
     in_vain = "No single change that was tried keeps it."
@@ -156,4 +155,4 @@ def _offer_policies() -> None:
     st.text("If you know which bot this was, check with its settings:")
     with st.container(horizontal=True):
         for name in saved[:8]:
-            st.button(text.plain(name), f"saved_{name}", on_click=what_if.simulate, args=(name,))
+            st.button(text.plain(name), f"saved_{name}", on_click=drafts.choose, args=(name,))

@@ -34,12 +34,21 @@ class Finding:
     remedy: str
     turns: list[int]
     tokens: int
-    """At stake, summed over the turns."""
+    """At stake."""
     block: int | None = None
     """The position of the worst case."""
     fact: str = ""
     """A value to trace."""
     dollars: float | None = None
+    turn: int = 0
+    """Of the case that `block` and `fact` belong to; by default the first of `turns`."""
+    is_summed: bool = True
+    """`tokens` counts a block again in every prompt that it concerns."""
+    brief: str = ""
+    """For a headline, if the title quotes too much for one."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "turn", self.turn or next(iter(self.turns), 0))
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,8 @@ def needed_mid_prompt(seen: Evidence) -> Iterator[Finding]:
             sum(replay.index.pieces[at].tokens for at in {need.source for need in buried}),
             worst.source,
             worst.value,
+            turn=worst.turn,
+            is_summed=False,
         )
 
 
@@ -105,6 +107,7 @@ def stale_values(seen: Evidence) -> Iterator[Finding]:
             sum(seen.sent[case.old_at] for case in cases),
             cases[0].old_at,
             cases[0].old,
+            turn=seen.came_at[cases[0].new_at],
         )
 
 
@@ -132,6 +135,7 @@ def order(seen: Evidence) -> Iterator[Finding]:
             turns,
             sum(seen.sent[at] for at in late),
             late[0],
+            turn=seen.came_at.get(late[0], 0),
         )
 
 
@@ -158,6 +162,7 @@ def injections(seen: Evidence) -> Iterator[Finding]:
             seen.turns_of(found),
             sum(seen.sent[one] for one in found),
             at,
+            turn=seen.came_at.get(at, 0),
         )
 
 
@@ -177,6 +182,8 @@ def reasoning_after_edits(seen: Evidence) -> Iterator[Finding]:
             sorted({stay.first for stay in kept}),
             sum(stay.piece.tokens for stay in kept),
             kept[0].piece.at,
+            turn=kept[0].first,
+            is_summed=False,
         )
 
 

@@ -35,6 +35,7 @@ def fill(seen: Evidence) -> Iterator[Finding]:
             "Trim the history, cap large tool results, or raise the budget.",
             replay.overflows,
             int(over.sum()),
+            turn=max(replay.overflows, key=lambda turn: over[turn - 1]),
         )
     # A policy that trims is meant to fill its budget, and so is an agent that compacts.
     elif _never_trims(replay) and (high := sizes >= _HIGH_FILL * replay.limits).any():
@@ -45,6 +46,7 @@ def fill(seen: Evidence) -> Iterator[Finding]:
             "One large tool result would overflow it. Trim earlier, in batches.",
             (np.flatnonzero(high) + 1).tolist(),
             math.ceil((sizes - _HIGH_FILL * replay.limits)[high].sum()),
+            turn=peak + 1,
         )
 
 
@@ -117,9 +119,11 @@ def unmet_needs(seen: Evidence) -> Iterator[Finding]:
         lacked = needs_phrase(shown)
         if len({need.description for need in shown}) < len(shown):
             lacked += ", some of them again and again"
-        title = f"{counted(len(sure), 'need is', 'needs are')} unmet: the prompt lacked {lacked}."
+        things = counted(len(shown), "thing") + " that later replies relied on"
+        brief, title = f"The prompt lost {things}.", f"The prompt lost {things}: {lacked}."
         remedy = "Trace one to see the smallest fix: often keep-user, a pin or more room."
         if not sure:
+            brief = f"A summary may have lost {things}."
             title = f"A summary may have lost {lacked}: nothing in it has much the same words."
             remedy = "Read the summary. If it is lost, keep the user's words beside the summary."
         yield Finding(
@@ -131,6 +135,9 @@ def unmet_needs(seen: Evidence) -> Iterator[Finding]:
             sum(replay.index.pieces[at].tokens for at in {need.source for need in shown}),
             shown[0].source,
             shown[0].value,
+            turn=shown[0].turn,
+            is_summed=False,
+            brief=brief,
         )
 
 
@@ -158,6 +165,7 @@ def results_cut(seen: Evidence) -> Iterator[Finding]:
             sorted({turn for turn, _ in cut}),
             sum(replay.index.pieces[at].tokens for _, at in cut),
             cut[0][1],
+            is_summed=False,
         )
 
 
@@ -183,6 +191,7 @@ def unexplained_drops(seen: Evidence) -> Iterator[Finding]:
             f"The log does not say what left. {advice}",
             turns,
             sum(missing.values()),
+            turn=worst,
         )
 
 

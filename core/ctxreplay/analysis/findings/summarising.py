@@ -57,7 +57,8 @@ def summaries(seen: Evidence) -> Iterator[Finding]:
             title = f"A summary {verb} {listed([f'“{value}”' for value in values])}."
             code, turns = f"summary-{verb}-value", sorted(set(cases.values()))
             size = sum(int(replay.sections[Section.MEMORY][turn - 1]) for turn in turns)
-            yield Finding(code, Severity.RISK, title, remedy, turns, size, fact=values[0])
+            fact, turn = next(iter(cases.items()))
+            yield Finding(code, Severity.RISK, title, remedy, turns, size, fact=fact, turn=turn)
 
 
 def _stated(replay: Replay) -> dict[str, int]:

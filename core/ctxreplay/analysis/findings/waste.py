@@ -112,14 +112,15 @@ def cache_breaks(seen: Evidence) -> Iterator[Finding]:
             [one.turn for one in breaks],
             missed,
             dollars=missed * (rates.cache_write - rates.cache_read) if rates else None,
+            turn=worst.turn,
         )
 
 
 def _priced(
     seen: Evidence, code: str, title: str, remedy: str, turns: list[int], tokens: int, block: int
 ) -> Finding:
-    dollars = seen.cost.of_tokens(tokens)
-    return Finding(code, Severity.WASTE, title, remedy, turns, tokens, block, dollars=dollars)
+    dollars, turn = seen.cost.of_tokens(tokens), seen.came_at[block]
+    return Finding(code, Severity.WASTE, title, remedy, turns, tokens, block, "", dollars, turn)
 
 
 CHECKS = (duplicates, oversized_results, unused_tools, cache_breaks)

@@ -1,6 +1,5 @@
 """Deciding the verdict on a fact: whether a turn's prompt held it, and if not, why."""
 
-import re
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from itertools import takewhile
@@ -386,6 +385,5 @@ def _why(event: Event | None) -> str:
     if event is None:
         return ""
     rule = "" if event.strategy in (LOG, ENGINE) else f" by the rule “{event.strategy}”"
-    reason = re.sub(r"\bunit\b", "message", event.edit.reason)  # the engine's word is jargon here
     what = "withdrawn" if event.edit.state is State.REPLACED else event.edit.state
-    return f"It was {what}{rule}: {reason}."
+    return f"It was {what}{rule}: {event.edit.reason}."
