@@ -33,7 +33,7 @@ def test_the_turn_moves_and_stays_across_screens(page, address):
     page.get_by_role("menuitem", name="Next eviction (turn 25)").click()
     expect(headline(page)).to_contain_text("Turn 25 holds")
     page.locator(".st-key-screens").get_by_text("Priorities").click()
-    expect(headline(page)).to_contain_text("left at turn 25; next to go")
+    expect(headline(page)).to_contain_text("evicted at turn 25; next to go")
     expect(page).to_have_url(re.compile(r"/priorities\?.*turn=25.*policy=sliding-window"))
 
 
@@ -92,7 +92,7 @@ def test_evictions_opens_on_what_was_missed_and_a_row_opens_its_block(page, addr
     page.goto(f"{address}/evictions?session=sample-support&policy=sliding-window")
     expect(headline(page)).to_contain_text("Later replies relied on")
     first = page.locator(".st-key-lives .textpoint").first
-    expect(first).to_contain_text(re.compile("needed at turn.*by sliding-window: the oldest"))
+    expect(first).to_contain_text(re.compile("A-1187.*forgotten at turn 48.*sliding-window"))
     left_at = re.search(r"dropped at turn (\d+)", first.text_content())[1]
     click_chart(page, "lives", (int(left_at) - 3) / 55, 0.8 / 10.05)
     expect(page.get_by_text(f"It was dropped at turn {left_at} by sliding-window")).to_be_visible()

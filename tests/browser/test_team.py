@@ -108,10 +108,10 @@ def test_eight_users_an_import_and_an_agent_work_at_once(browser, address, folde
         pages = {n: context.new_page() for n in range(1, 9)}
         for page in pages.values():  # a screen with no chart, since eight are slow to draw
             page.goto(f"{address}/priorities?session=own-1")
-            expect(headline(page)).to_contain_text("Nothing is ranked")
+            expect(headline(page)).to_contain_text("A log holds no scores")
         importing = stack.enter_context(subprocess.Popen(command))
         pages[8].get_by_role("button", name="Simulate").click()
-        expect(headline(pages[8])).not_to_contain_text("Nothing is ranked")
+        expect(headline(pages[8])).not_to_contain_text("A log holds no scores")
         for n in range(2, 8):
             choose(pages[n], "Session", f"own-{n}")
         pages[1].keyboard.press("r")  # runs the script again, after all the others' changes
@@ -119,7 +119,7 @@ def test_eight_users_an_import_and_an_agent_work_at_once(browser, address, folde
             settle(page)
             shown = f"own-{n}" if n < 8 else "own-1&policy=priority"
             expect(page).to_have_url(f"{address}/priorities?session={shown}")
-            assert ("Nothing is ranked" in headline(page).inner_text()) == (n < 8)
+            assert ("A log holds no scores" in headline(page).inner_text()) == (n < 8)
             expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
     assert (importing.returncode, len(store.listings())) == (0, before + 8 + sending.result())
     assert "Traceback" not in (folder / "server.log").read_text()

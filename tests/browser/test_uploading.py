@@ -42,9 +42,10 @@ def test_log_text_is_shown_literally(page, address):
     )
     page.get_by_role("button", name="Import 1 session").click()
     expect(page.locator(".row .text").first).to_have_text(MARKUP)
-    page.goto(f"{address}/evictions?session=odd")
-    expect(page.locator(".ytick").first).to_contain_text("user: $5 or $10 ![x](")
-    expect(page.locator(".ytick").nth(1)).to_contain_text("<i>$x$</i> call")
+    page.goto(f"{address}/budget?session=odd&part=goal")
+    expect(page.locator(".ytick").first).to_contain_text("$5 or $10 ![x](")
+    page.goto(f"{address}/budget?session=odd&part=tool%20results")
+    expect(page.locator(".ytick").first).to_have_text("<i>$x$</i>")
     settle(page)
     expect(page.locator(".katex, img[src*='x.png']")).to_have_count(0)
 

@@ -75,7 +75,7 @@ def test_a_screen_with_nothing_to_rank_offers_one_simulation():
     app = screen("pages/priorities.py", session="sample-support")
     assert headline(app) == "A log holds no scores."
     app.button[0].click().run()
-    assert "left at turn 55" in headline(app)
+    assert "evicted at turn 55" in headline(app)
 
 
 @pytest.mark.parametrize(

@@ -10,14 +10,18 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ctxreplay import load_policy, privacy, read
+from ctxreplay.analysis.library_stats import update_stats
+from ctxreplay.model import Review
 from ctxreplay.policies.files import save_policy
 from ctxreplay.readers import native
+from ctxreplay.scanning.scan import update_scans
 from ctxreplay.store import Store
 from tests.support.complete import COMPLETE
 from tests.support.sessions import chat, reply, user
 from tests.support.shared import SAMPLES
 
 FOLDER = Path(__file__).with_name("released")
+REVIEW = Review("user", False, "asked-again", "reply", "source", "A-1187")
 
 
 def fill(store):
@@ -28,8 +32,11 @@ def fill(store):
     save_policy(store, load_policy("sliding-window", budget=4000), "ours")
     store.marks.set(COMPLETE.id, ["A-1187"], True)
     store.results.keep(COMPLETE.id, {b"request": b"answer"})
+    store.reviews.set(COMPLETE.id, [REVIEW])
     privacy.set_retention(store, 36_500)
     privacy.delete(store, privacy.find_case(store, "deleted"))
+    update_scans(store, ids := [one.id for one in sessions])
+    update_stats(store, ids)
     return sessions
 
 

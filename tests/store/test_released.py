@@ -10,7 +10,7 @@ from ctxreplay.policies.files import saved_policies
 from ctxreplay.readers import read_bytes
 from ctxreplay.store import Store
 from ctxreplay.store.migrations import MIGRATIONS
-from tests.store.release import FOLDER
+from tests.store.release import FOLDER, REVIEW
 from tests.support.sessions import chat, reply, user
 
 RELEASES = [path.name.removesuffix(".duckdb.xz") for path in sorted(FOLDER.glob("*.duckdb.xz"))]
@@ -22,8 +22,13 @@ def unpacked(name):
     return lzma.decompress((FOLDER / f"{name}.xz").read_bytes())
 
 
-def test_the_first_release_is_among_them():
+def test_the_first_release_and_the_present_schema_are_among_them(tmp_path):
     assert "0.1.0" in RELEASES
+    (path := tmp_path / "latest.duckdb").write_bytes(unpacked(f"{RELEASES[-1]}.duckdb"))
+    Store().add([chat(user("Hi"), reply("Hello"))])
+    with duckdb.connect(path, read_only=True) as unmigrated:
+        assert unmigrated.execute(COLUMNS).fetchall() == Store().database.rows(COLUMNS)
+    assert Store(path).reviews.of("every/field") == (REVIEW,)
 
 
 @pytest.mark.parametrize("release", RELEASES)

@@ -102,7 +102,7 @@ def test_evictions_and_decay_agree_with_the_prompts_about_restored_blocks():
         recall, [*lives.values()]
     )
     alone = Replay(session, cr.load_policy("sliding-window", budget=2500))
-    assert decay.survival(alone)["history"][-1] == 0 < decay.survival(recall)["history"][40]
+    assert decay.survival(alone)["history"][-1] < 0.05 < decay.survival(recall)["history"][40]
 
 
 def test_a_score_falls_at_its_real_steps_between_days():

@@ -24,7 +24,7 @@ def around_cut_off(ranking: Ranking) -> Figure:
         if (following := ranking.next_to_go) in waiting and following not in above:
             above = [following, *above[1:]]
         heading = (
-            f"<b>{share or 'The lowest scores'}</b>: {len(gone):,} left, {len(waiting):,} kept"
+            f"<b>{share or 'The lowest scores'}</b>: {len(gone):,} evicted, {len(waiting):,} kept"
         )
         notes.append(style.note(heading, x=0, y=len(shown), xanchor="left", font={"size": 13}))
         cut = len(shown) + len(above) + 0.5

@@ -43,10 +43,10 @@ class Ranking:
 
     @property
     def headline(self) -> str:
-        cut = sum(one.leaves.edit.state is State.SHORTENED for one in self.gone if one.leaves)
-        what = "left or were shortened" if cut else "left"
-        lead = f"{counted(len(self.gone), 'message')} {what}" if self.gone else "Nothing left"
-        lead += f" at turn {self.turn:,}"
+        gone = (
+            counted(len(self.gone), "message was", "messages were") if self.gone else "Nothing was"
+        )
+        lead = f"{gone} evicted at turn {self.turn:,}"
         if (following := self.next_to_go) and following.leaves:
             return f"{lead}; next to go, at turn {following.leaves.turn:,}, is “{following.name}”."
         if self.waiting:
