@@ -7,7 +7,7 @@ from ctxreplay.charts.timeline import timeline
 from ctxreplay.policies.files import preset
 from ctxreplay.views.effect import Effect, effect_headline
 from pages.panels import allocation, effect, policy_editor, saving
-from pages.shell import sidebar, what_if
+from pages.shell import frame, sidebar, what_if
 from pages.state import cache, drafts
 from pages.widgets import chart, paste, text
 
@@ -46,6 +46,9 @@ with left:
     if policy.is_ours:
         text.heading("Allocation")
         allocation.show(now)
+    st.button(
+        "Search for the best settings", icon=frame.TUNE.icon, on_click=frame.go, args=(frame.TUNE,)
+    )
 with right:
     outcome = st.container()  # filled last, since a set of sessions takes a while
     if not (policy.follows_log or policy.runs_code):

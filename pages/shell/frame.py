@@ -31,6 +31,7 @@ FINDINGS = Screen("pages/findings.py", "Findings", ":material/flag:")
 LAPSES = Screen("pages/lapses.py", "Lapses", ":material/manage_search:")
 POLICY = Screen("pages/policy.py", "Policy", ":material/edit:")
 COMPARE = Screen("pages/compare.py", "Compare", ":material/compare_arrows:")
+TUNE = Screen("pages/tune.py", "Tune", ":material/tune:")
 SCREENS = {
     "Library": [
         SESSIONS,
@@ -49,7 +50,7 @@ SCREENS = {
     "Tune": [
         POLICY,
         COMPARE,
-        Screen("pages/tune.py", "Tune", ":material/tune:"),
+        TUNE,
         Screen("pages/overview.py", "Overview", ":material/analytics:"),
     ],
 }

@@ -9,7 +9,7 @@ import streamlit as st
 from ctxreplay.engine.config import ConfigModel
 from pages.state import url_state
 
-_WIDTH = 138
+_WIDTH = 165
 
 
 def fields(
@@ -46,6 +46,7 @@ def _widget(
     if "enum" in schema:
         st.selectbox(label, schema["enum"], **bound)
     elif kind == "boolean":
+        bound["width"] = "content"
         st.toggle(label, **bound)
     elif kind == "array":
         offered = dict.fromkeys([*value, *(schema.get("default") or suggestions)])

@@ -17,6 +17,7 @@ from ctxreplay.views import decay, evictions, placement, priorities
 from ctxreplay.views.budget import allowances, breakdown
 from ctxreplay.views.placement import CURVES
 from ctxreplay.views.prompt import request_omissions
+from ctxreplay.views.sentences import stakes
 from tests.support.claude_code import ClaudeLog
 from tests.support.needing import order_log
 from tests.support.sessions import chat, exchanges, policy, session_of
@@ -229,3 +230,19 @@ def test_a_share_that_is_never_outgrown_does_not_bind():
 def test_raising_one_share_shrinks_the_others_alike():
     shares = reallocated({"goal": 0.1, "history": 0.6, "memory": 0.3}, "history", 0.8)
     assert shares == pytest.approx({"goal": 0.05, "history": 0.8, "memory": 0.15}, abs=1e-5)
+
+
+def test_a_finding_opens_one_case_and_says_what_its_tokens_are():
+    log = ClaudeLog()
+    log.user("Go.")
+    for command, words in (("small", 11_000), ("ls", 1), ("large", 15_000), ("pwd", 1)):
+        log.call(command), log.result(command, f"{command} " * words)
+    log.reply("Done.")
+    run = cr.replay(log.session())
+    found = next(one for one in run.findings if one.code == "oversized-result")
+    assert (found.turns, found.turn, run.session.blocks[found.block].text[:5]) == (
+        [2, 4],
+        4,
+        "large",
+    )
+    assert "summed over the turns that carry it" in stakes(found)

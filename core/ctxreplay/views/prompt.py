@@ -48,7 +48,9 @@ def prompt_headline(replay: Replay, turn: int) -> str:
     if prompt.limit and not prompt.fits:
         sentence += f", {prompt.tokens - prompt.limit:,} over the budget of {prompt.limit:,}"
     elif prompt.limit:
-        sentence += f", {prompt.tokens / prompt.limit:.0%} of the budget of {prompt.limit:,}"
+        fill = prompt.tokens / prompt.limit
+        sentence += f", {fill:.0%}" if fill >= 0.01 else ", under 1%"
+        sentence += f" of the budget of {prompt.limit:,}"
     if replay.tokens[peak - 1] > prompt.tokens:
         sentence += f"; the peak is {replay.tokens[peak - 1]:,} at turn {peak:,}"
     if overflows := len(replay.overflows):

@@ -120,8 +120,12 @@ def findings_headline(findings: list[Finding], has_caveats: bool = False) -> str
 def stakes(finding: Finding) -> str:
     money = f" ({dollars(finding.dollars)})" if finding.dollars else ""
     turns = f"{'turn' if len(finding.turns) == 1 else 'turns'} {listed(finding.turns)}"
-    summed = ", summed over the session's turns" * finding.is_summed
-    return f"{finding.tokens:,} tokens{money}{summed} · {turns}"
+    if finding.is_summed:
+        return (
+            f"{finding.tokens:,} tokens{money}, summed over the turns that carry it · from {turns}"
+        )
+    summed = " summed over" if finding.turns[1:] else " at"
+    return f"{finding.tokens:,} tokens{money}{summed} {turns}"
 
 
 def fix_effects(fix: Fix) -> str:

@@ -42,8 +42,8 @@ class Finding:
     dollars: float | None = None
     turn: int = 0
     """Of the case that `block` and `fact` belong to; by default the first of `turns`."""
-    is_summed: bool = True
-    """`tokens` counts a block again in every prompt that it concerns."""
+    is_summed: bool = False
+    """`tokens` counts a block again in every prompt that holds it, not only in `turns`."""
     brief: str = ""
     """For a headline, if the title quotes too much for one."""
 

@@ -63,7 +63,6 @@ def needed_mid_prompt(seen: Evidence) -> Iterator[Finding]:
             worst.source,
             worst.value,
             turn=worst.turn,
-            is_summed=False,
         )
 
 
@@ -108,6 +107,7 @@ def stale_values(seen: Evidence) -> Iterator[Finding]:
             cases[0].old_at,
             cases[0].old,
             turn=seen.came_at[cases[0].new_at],
+            is_summed=True,
         )
 
 
@@ -136,6 +136,7 @@ def order(seen: Evidence) -> Iterator[Finding]:
             sum(seen.sent[at] for at in late),
             late[0],
             turn=seen.came_at.get(late[0], 0),
+            is_summed=True,
         )
 
 
@@ -163,6 +164,7 @@ def injections(seen: Evidence) -> Iterator[Finding]:
             sum(seen.sent[one] for one in found),
             at,
             turn=seen.came_at.get(at, 0),
+            is_summed=True,
         )
 
 
@@ -183,7 +185,6 @@ def reasoning_after_edits(seen: Evidence) -> Iterator[Finding]:
             sum(stay.piece.tokens for stay in kept),
             kept[0].piece.at,
             turn=kept[0].first,
-            is_summed=False,
         )
 
 

@@ -19,7 +19,6 @@ def sure_lapses(seen: Evidence) -> Iterator[Finding]:
             sum(seen.replay.index.pieces[at].tokens for at in {one.found.source for one in sure}),
             worst.found.source,
             worst.found.words,
-            is_summed=False,
         )
 
 

@@ -136,7 +136,6 @@ def unmet_needs(seen: Evidence) -> Iterator[Finding]:
             shown[0].source,
             shown[0].value,
             turn=shown[0].turn,
-            is_summed=False,
             brief=brief,
         )
 
@@ -165,7 +164,6 @@ def results_cut(seen: Evidence) -> Iterator[Finding]:
             sorted({turn for turn, _ in cut}),
             sum(replay.index.pieces[at].tokens for _, at in cut),
             cut[0][1],
-            is_summed=False,
         )
 
 

@@ -1,6 +1,7 @@
 """Checks for tokens that were paid for to no purpose."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ctxreplay.analysis.findings.finding import Evidence, Finding, Severity
 from ctxreplay.engine.edits import State
@@ -120,7 +121,8 @@ def _priced(
     seen: Evidence, code: str, title: str, remedy: str, turns: list[int], tokens: int, block: int
 ) -> Finding:
     dollars, turn = seen.cost.of_tokens(tokens), seen.came_at[block]
-    return Finding(code, Severity.WASTE, title, remedy, turns, tokens, block, "", dollars, turn)
+    found = Finding(code, Severity.WASTE, title, remedy, turns, tokens, block)
+    return replace(found, dollars=dollars, turn=turn, is_summed=True)
 
 
 CHECKS = (duplicates, oversized_results, unused_tools, cache_breaks)
