@@ -93,11 +93,11 @@ def _text_read(text: str, sessions: Sequence[Session]) -> Share:
 
 
 def _calls_read(text: str, blocks: Sequence[Block]) -> Share:
-    if not any(block.kind is Kind.TOOL_CALL for block in blocks) and _CALL.search(text):
+    has_calls = any(block.kind is Kind.TOOL_CALL for block in blocks)
+    if not has_calls and _CALL.search(text):
         return Share(0, 1)
     ids = {block.call_id for block in blocks} - {None}
-    has_unnamed = not ids and any(block.kind is Kind.TOOL_CALL for block in blocks)
-    return Share.of(has_unnamed or id in ids for id in _distinct(_CALL_ID, text))
+    return Share.of((has_calls and not ids) or id in ids for id in _distinct(_CALL_ID, text))
 
 
 def _usage_read(text: str, sessions: Sequence[Session]) -> Share:

@@ -56,9 +56,7 @@ class RunningPrompt:
 
     def swapped(self, old: int, new: int) -> "RunningPrompt":
         held = spans.spanning(new if at == old else at for at in spans.positions(self.held))
-        unsent = (
-            self.unsent if old in spans.positions(self.sent) else (*self.unsent, (old, old + 1))
-        )
+        unsent = self.unsent if spans.holds(self.sent, old) else (*self.unsent, (old, old + 1))
         return replace(self, held=held, unsent=unsent)
 
     def changes(self) -> dict[str, Any]:

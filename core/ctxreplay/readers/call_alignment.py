@@ -35,7 +35,7 @@ def is_written(part: Part | Block) -> bool:
     return part.kind in _REPLY_KINDS or (part.kind is Kind.SUMMARY and part.tool is not None)
 
 
-def common_start(one: Iterable[int], other: Iterable[int]) -> int:
+def common_start(one: Iterable[object], other: Iterable[object]) -> int:
     """How many keys they start with in common."""
     return sum(takewhile(bool, map(eq, one, other)))
 

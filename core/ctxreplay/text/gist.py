@@ -1,9 +1,9 @@
 """Recognising a statement that is made again in other words."""
 
 import math
-from itertools import takewhile
 
 from ctxreplay.text.languages import language, language_of
+from ctxreplay.text.phrases import common_start
 from ctxreplay.text.speech import Sentence, sentences_of
 
 _ROOT, _LEAST_ROOT_CHARS = 0.7, 4
@@ -55,11 +55,7 @@ class Gist:
             return 1
         at = found = 0
         while at < len(word):
-            size = max((_shared_start(word[at:], other) for other in others), default=0)
+            size = max((len(common_start([word[at:], other])) for other in others), default=0)
             size *= size >= _LEAST_ROOT_CHARS
             at, found = at + (size or 1), found + size
         return found / len(word)
-
-
-def _shared_start(one: str, other: str) -> int:
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))

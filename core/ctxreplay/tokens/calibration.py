@@ -24,7 +24,6 @@ _LEAST_JUMP = (1000, 0.25)
 class Basis(StrEnum):
     """How a token count is known."""
 
-    BILLED = "billed"
     COUNTED = "counted"
     CALIBRATED = "calibrated"
     ESTIMATED = "estimated"

@@ -1,6 +1,5 @@
 """Counting a whole session, and calibrating the counts against its bill."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, groupby
@@ -73,8 +72,8 @@ class Sizes:
     def request(self, turn: Turn) -> int:
         """What a turn's request costs beyond its blocks and the unlogged band."""
         system, tools = self._marks.values()
-        has_tools = bool(tools) and _holds_any(turn.prompt, tools)
-        has_system = has_tools and _holds_any(turn.prompt, system)  # it matters only to tools
+        has_tools = bool(tools and spans.among(turn.prompt, tools))
+        has_system = has_tools and bool(spans.among(turn.prompt, system))  # only tools care
         return self.scaled(self.counter.request(has_system, has_tools, self.has_preamble))
 
     def unlogged(self, turn: Turn) -> int:
@@ -231,7 +230,3 @@ def _is_exact(counts: list[int], billed: list[int]) -> bool:
     tokens, share = _EXACT_WITHIN
     close = sum(abs(b - c) <= max(tokens, share * b) for b, c in zip(billed, counts, strict=True))
     return close >= 0.9 * len(billed)
-
-
-def _holds_any(prompt: Spans, marks: list[int]) -> bool:
-    return any(bisect_left(marks, start) < bisect_left(marks, stop) for start, stop in prompt)

@@ -1,7 +1,6 @@
 """Reading images, files and other encoded data, none of which is text of the prompt."""
 
 import base64
-import binascii
 import io
 import re
 import warnings
@@ -126,5 +125,5 @@ def _pixels(address: str) -> tuple[int, int] | None:
             Image.open(header, formats=("PNG", "JPEG", "GIF", "WEBP")) as image,
         ):
             return image.size
-    except (OSError, ValueError, binascii.Error, Image.DecompressionBombError):
+    except (OSError, ValueError, Image.DecompressionBombError):
         return None

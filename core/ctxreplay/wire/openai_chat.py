@@ -25,7 +25,7 @@ from ctxreplay.wire.usage import read_usage
 
 _HISTORY_KEYS = ("messages", "traj", "history", "conversation", "trajectory")
 _ROLES = ("system", "developer", "user", "assistant")
-_ACCEPTED_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_ACCEPTED_ROLES = (*_ROLES, "tool", "function")
 _FUNCTION_FIELDS = ("name", "description", "parameters", "strict")
 _NO_RESULT = "[The log has no result.]"
 _JSON_NAMES: dict[type, str] = {str: "a string", list: "a list", dict: "an object"}

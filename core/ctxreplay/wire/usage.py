@@ -25,9 +25,8 @@ def read_usage(value: object, response: Object | None = None) -> Usage | None:
     if not usage.prompt_tokens:
         return None
     if (cached := usage.cache_read_tokens + usage.cache_write_tokens) > usage.prompt_tokens:
-        usage = replace(
-            usage, prompt_tokens=usage.prompt_tokens + cached
-        )  # a gateway left them out
+        # A gateway left them out.
+        usage = replace(usage, prompt_tokens=usage.prompt_tokens + cached)
     said = (*(raw.get(key) for key in ("speed", "service_tier")), dig(response, "service_tier"))
     return with_facts(
         usage,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from ctxreplay.model import Block, Clearing, Compaction, InputError, Kind, Session, SideCall
+from ctxreplay.model import Block, Compaction, InputError, Kind, Session, SideCall
 from ctxreplay.readers.agents.claude_code_tree import Branch, TreeRow, live_branches
 from ctxreplay.readers.builder import SessionBuilder
 from ctxreplay.readers.logfile import LogFile, Reader
@@ -65,7 +65,7 @@ def read_branch(branch: Branch, title: str = "") -> Session:
     invented = 0
     for rows in _messages(branch.rows):
         raw, start = rows[0].raw, len(builder.blocks)
-        if raw.get("subtype") == "compact_boundary":
+        if rows[0].is_boundary:
             mark = as_object(raw.get("compactMetadata"))
             trigger, before = as_name(mark.get("trigger")), as_count(mark.get("preTokens"))
             held = builder.held()
@@ -130,8 +130,7 @@ def _clear(builder: SessionBuilder, mark: Object, blocks_of: dict[str, range]) -
         if (is_output or at in attached) and block.rewrites is None:
             if block.kind is Kind.TOOL_RESULT:
                 builder.shorten(at, _CLEARED)
-            clearing = Clearing(block.kind, f"{_NAME} cleared it, in a micro-compaction")
-            builder.running = builder.running.cleared([at], clearing)
+            builder.clear([at], f"{_NAME} cleared it, in a micro-compaction")
 
 
 def _rewound_calls(rewound: list[TreeRow]) -> tuple[SideCall, ...]:

@@ -26,6 +26,10 @@ class TreeRow:
     def is_message(self) -> bool:
         return self.raw.get("type") in ("user", "assistant")
 
+    @property
+    def is_boundary(self) -> bool:
+        return self.raw.get("subtype") == "compact_boundary"
+
     @cached_property
     def response_id(self) -> str | None:
         is_reply = self.raw.get("type") == "assistant"
@@ -90,10 +94,10 @@ def _distinct(raw_rows: list[tuple[str, Object]]) -> dict[str, TreeRow]:
                 and numbers[linked] < compacted
             ):
                 raw = raw | {link: latest.raw["uuid"]}  # it goes on from the end, not from there
-            if raw.get("subtype") == "compact_boundary":
-                compacted = len(rows)
             numbers[uuid] = len(rows)
             latest = rows[uuid] = TreeRow(place, raw)
+            if latest.is_boundary:
+                compacted = numbers[uuid]
             repeated.clear()
     return rows
 
@@ -146,11 +150,10 @@ def _link(rows: dict[str, TreeRow]) -> dict[TreeRow, str]:
     for row in rows.values():
         window = tuple(str(row.raw.get(key)) for key in ("sessionId", "agentId", "isSidechain"))
         parent = as_name(first(row.raw, "parentUuid", "logicalParentUuid"))
-        is_boundary = row.raw.get("subtype") == "compact_boundary"
         row.parent = rows.get(parent or "")
-        if row.parent is None and (parent or is_boundary) and window in latest:
+        if row.parent is None and (parent or row.is_boundary) and window in latest:
             row.parent = latest[window]
-            if not is_boundary:
+            if not row.is_boundary:
                 repairs[row] = f"The parent of {row.place} is missing; it follows the row before."
         latest[window] = row
     return repairs

@@ -113,7 +113,7 @@ def _in_order(rows: list[TreeRow]) -> list[TreeRow]:
             groups.setdefault(streaming, [])
         elif row.response_id:
             groups[row.response_id].append(row)
-        elif row.is_message or row.raw.get("type") == "result" or _is_boundary(row):
+        elif row.is_message or row.raw.get("type") == "result" or row.is_boundary:
             groups.setdefault(
                 (as_name(row.raw.get("uuid")) or row, as_text(row.raw.get("message"))), [row]
             )
@@ -137,7 +137,7 @@ def _session(rows: list[TreeRow]) -> Session:
             continue
         if raw.get("type") == "result":
             is_asked = False
-        elif _is_boundary(row):
+        elif row.is_boundary:
             is_lacking = awaits_summary = True
         elif raw.get("type") == "user":
             raw["isMeta"] = raw.get("isSynthetic") or dig(raw, "origin", "kind") not in (
@@ -203,10 +203,6 @@ def _is_prompt(row: TreeRow) -> bool:
     is_made_up = row.raw.get("isSynthetic") and not row.raw.get("origin")
     is_result = row.part_ids("tool_result", "tool_use_id")
     return row.raw.get("type") == "user" and not is_made_up and not is_result
-
-
-def _is_boundary(row: TreeRow) -> bool:
-    return row.raw.get("subtype") == "compact_boundary"
 
 
 def _in_camel_case(value: object) -> object:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from ctxreplay.model import FIXED_KINDS, Clearing, Compaction, Kind, Session, Usage, spans
+from ctxreplay.model import FIXED_KINDS, Compaction, Kind, Session, Usage, spans
 from ctxreplay.readers.builder import RunningPrompt, SessionBuilder
 from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.text.json_values import (
@@ -157,9 +157,8 @@ class _Agent:
                 self._model = (
                     as_name(first(data, "newModel", "selectedModel", "model")) or self._model
                 )
-                mark = Clearing(Kind.REASONING, f"{_NAME} drops it on resuming or changing model")
-                if thoughts := builder.held(Kind.REASONING):
-                    builder.running = builder.running.cleared(thoughts, mark)
+                thoughts = builder.held(Kind.REASONING)
+                builder.clear(thoughts, f"{_NAME} drops it on resuming or changing model")
             case "system.message" if data.get("role") != "developer":
                 builder.instruct(event.message("system", [Part(Kind.SYSTEM, text)]))
             case "system.message" | "system.notification":

@@ -307,9 +307,7 @@ class _Chat:
             held = spans.spanning(at for at in spans.positions(turn.prompt) if at in kept)
             builder.running = RunningPrompt(held, turn.continues, sent, turn.compaction)
             self._undone += 1
-        for at in sorted(set(builder.held()) - kept):
-            mark = Clearing(builder.blocks[at].kind, f"{_NAME} took it out of its history")
-            builder.running = builder.running.cleared([at], mark)
+        builder.clear(sorted(set(builder.held()) - kept), f"{_NAME} took it out of its history")
 
 
 READER = Reader("gemini-cli", _matches, _read)

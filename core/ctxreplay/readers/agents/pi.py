@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from ctxreplay.model import FIXED_KINDS, Clearing, Compaction, Kind, Session, SideCall, Usage, spans
+from ctxreplay.model import FIXED_KINDS, Compaction, Kind, Session, SideCall, Usage, spans
 from ctxreplay.readers.builder import RunningPrompt, SessionBuilder
 from ctxreplay.readers.logfile import LogFile, Reader
 from ctxreplay.text.json_values import Object, as_count, as_name, as_object, as_text, dig, first
@@ -183,8 +183,7 @@ class _Tree:
             if text != block.text or not new:
                 if text:
                     self._entry_of[builder.shorten(at, text)] = target
-                clearing = Clearing(block.kind, f"{_NAME} edited the context")
-                builder.running = builder.running.cleared([at], clearing)
+                builder.clear([at], f"{_NAME} edited the context")
         if texts:
             kinds = listed([kind.value for kind, _ in texts])
             builder.notes.append(f"Left out what the edit at {place} adds ({kinds}).")

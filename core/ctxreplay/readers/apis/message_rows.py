@@ -26,12 +26,10 @@ def divided(log: LogFile, place: str, entry: Object) -> Iterator[tuple[str, Obje
         at = columns.position(log.options.columns["conversation"], headings)
     elif (at := named.get("conversation")) is None and held:
         who = [as_text(as_object(message).get("role")) for message in messages]
-        dividing = columns.groupings(
-            [*headings, "role"], dict(enumerate([*held.values(), who])), {"role": len(held)}
-        )
-        for name in [headings[i] for i in dividing if cells.are_ids(held[headings[i]])][:1]:
-            doubt = f"read as one conversation, but {name!r} may tell several apart"
-            _doubt(log, f"{WARNING}all messages were {doubt}", "conversation", name)
+        table: dict[int, cells.Cells] = dict(enumerate([*held.values(), who]))
+        if (i := columns.dividing_ids(headings, table, {"role": len(held)})) is not None:
+            doubt = f"read as one conversation, but {headings[i]!r} may tell several apart"
+            _doubt(log, f"{WARNING}all messages were {doubt}", "conversation", headings[i])
     if held and (at is not None or log.options.columns or log.understood.doubts_columns):
         _offer(log.understood, messages, held, None if at is None else headings[at])
     if at is None or len(set(held[headings[at]]) - {""}) < 2:

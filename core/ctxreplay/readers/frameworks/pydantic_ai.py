@@ -151,9 +151,7 @@ def _parts(raw: Object, is_reply: bool) -> list[Part]:
     tool, call_id = as_name(raw.get("tool_name")), as_name(raw.get("tool_call_id"))
     if kind.endswith("-call"):
         args = raw.get("args")
-        args = (
-            first(as_object(args), "args_json", "args_dict") or args
-        )  # as early versions wrap them
+        args = first(as_object(args), "args_json", "args_dict") or args  # early versions wrap them
         return [Part(Kind.TOOL_CALL, as_text(args or {}), tool or "unknown", call_id)]
     if kind.endswith("-return") or (kind == "retry-prompt" and tool):
         items = content if isinstance(content, list) else [content]

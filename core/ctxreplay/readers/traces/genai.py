@@ -36,6 +36,7 @@ _OPERATIONS: dict[Role, tuple[str, ...]] = {
 _OPERATION_KEYS = ("gen_ai.operation.name", "llm.request.type", "traceloop.span.kind")
 _INPUTS = ("gen_ai.input.messages", "ai.prompt.messages", "gcp.vertex.agent.llm_request")
 _OUTPUTS = ("gen_ai.output.messages", "gen_ai.output", "gcp.vertex.agent.llm_response")
+_MODELS = ("gen_ai.response.model", "gen_ai.request.model", "ai.model.id")
 _RESULTS = (
     "gen_ai.tool.call.result",
     "gen_ai.output",
@@ -118,8 +119,7 @@ def _add_reply(node: TraceNode, span: Span) -> None:
         output = older or _vercel_reply(span)
     payloads.add_reply(node, output, place(span))
     reply = node.reply
-    model = span.text("gen_ai.response.model", "gen_ai.request.model", "ai.model.id")
-    reply.model = model or reply.model
+    reply.model = span.text(*_MODELS) or reply.model
     reply.response_id = span.text("gen_ai.response.id", "ai.response.id") or reply.response_id
     reply.usage = with_pricing(fuller(read_usage(span), reply.usage), span)
 
@@ -167,7 +167,7 @@ def read_usage(span: Span) -> Usage | None:
         reasoning=count("reasoning.output_tokens", "reasoning_tokens", "reasoningTokens"),
         total=count("total_tokens", "totalTokens"),
         lifetimes=span.value("gen_ai.usage.cache_creation"),
-        model=span.text("gen_ai.response.model", "gen_ai.request.model", "ai.model.id"),
+        model=span.text(*_MODELS),
     )
 
 

@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import takewhile
-from operator import eq
 
 from ctxreplay.model import FIXED_KINDS, Kind
+from ctxreplay.readers.call_alignment import common_start
 from ctxreplay.readers.traces.call_tree import TraceNode
 from ctxreplay.readers.traces.gaps import content_key
 from ctxreplay.wire.message import Message
@@ -70,7 +69,7 @@ def _said(messages: list[Message]) -> _Said:
 
 
 def _overlap(one: _Said, other: _Said) -> int:
-    return sum(takewhile(bool, map(eq, reversed(one), reversed(other))))
+    return common_start(reversed(one), reversed(other))
 
 
 def _is_enough(earlier: _Said, told: _Said) -> bool:

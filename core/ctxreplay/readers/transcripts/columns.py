@@ -175,13 +175,18 @@ def groupings(headings: Sequence[str], held: dict[int, Cells], found: Columns) -
     return sorted(dividing, key=lambda i: (not cells.is_contiguous(held[i]), -counts[i]))
 
 
+def dividing_ids(headings: Sequence[str], held: dict[int, Cells], found: Columns) -> int | None:
+    """The likeliest of the groupings that holds ids."""
+    return next((i for i in groupings(headings, held, found) if cells.are_ids(held[i])), None)
+
+
 def _conversation(headings: Sequence[str], held: dict[int, Cells], found: Columns) -> Columns:
     for i, column in held.items():  # an id that repeats is no message's own
         ids = [cell for cell in column if cell]
         is_id = simplified(headings[i]) == "id" and i not in found.values()
         if is_id and (len(set(ids)) < len(ids) or "reply" in found):
             return {"conversation": i}
-    at = next((i for i in groupings(headings, held, found) if cells.are_ids(held[i])), None)
+    at = dividing_ids(headings, held, found)
     if at is None and "reply" in found:  # two people never share a row's conversation
         at = next((i for i in held if _ASKER.fullmatch(simplified(headings[i]))), None)
     return {} if at is None else {"conversation": at}

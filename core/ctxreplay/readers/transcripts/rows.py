@@ -193,8 +193,7 @@ def _doubts(
     """Of unused columns that would change what the prompts hold."""
     headings, held = table.headings, table.by_column
     if "conversation" not in at and "conversation" not in chosen:
-        dividing = columns.groupings(headings, held, at)
-        for i in [i for i in dividing if cells.is_contiguous(held[i])][:1] or dividing[:1]:
+        for i in columns.groupings(headings, held, at)[:1]:
             hint = log.understood.hint("--column conversation=NAME to divide them")
             yield (
                 f"{WARNING}all rows were read as one conversation, but {headings[i]!r} "

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import chain
 
 from ctxreplay.model import InputError
 from ctxreplay.readers.logfile import LogFile
@@ -33,10 +34,10 @@ def read_times(
     """The times of a whole file, since one 25/03 settles how all its dates are written."""
     day_first = _is_day_first(log, conversations)
     times = [[parse(text, day_first) for _, text in stamps] for stamps in conversations]
+    each = list(zip(chain(*conversations), chain(*times), strict=True))
     unread = [
         (place, text)
-        for stamps, read in zip(conversations, times, strict=True)
-        for (place, text), time in zip(stamps, read, strict=True)
+        for (place, text), time in each
         if text and not time and not is_clock(text) and not text.startswith("0001")
     ]
     if unread:
@@ -44,10 +45,7 @@ def read_times(
             f"Left out {counted(len(unread), 'time')} that could not be read as a whole date, "
             f"the first at {unread[0][0]}: {excerpt(unread[0][1], 40)}."
         )
-    timed = (
-        zip(stamps, read, strict=True) for stamps, read in zip(conversations, times, strict=True)
-    )
-    if assumed := doubtful_zones(text for pairs in timed for (_, text), time in pairs if time):
+    if assumed := doubtful_zones(text for (_, text), time in each if time):
         log.notes.append(f"Read the time zone {', '.join(assumed)}, which it need not mean.")
     return times
 
