@@ -88,7 +88,8 @@ class Threader:
 
     def add(self, call: Call) -> CallThread:
         for m in call.prompt:
-            if id(m) not in self._sent:
+            # An empty entry does not keep its message alive, so another may have that id by now.
+            if not self._sent.get(id(m)):
                 self._sent[id(m)] = [SentPart(m, part, self._key(part)) for part in m.sent_parts()]
         sent = [item for message in call.prompt for item in self._sent[id(message)]]
         if self._is_endless and len(self._sent) > 2 * len(call.prompt):

@@ -3,6 +3,8 @@
 import json
 
 from ctxreplay.model import Kind, Usage
+from ctxreplay.readers.call_matching import Call, Threader
+from ctxreplay.wire.gemini import read_content, read_contents
 from tests.support.agent_logs import candidate, content, kinds, prompts
 from tests.support.sessions import session_of
 
@@ -80,3 +82,14 @@ def test_attachments_are_media_whether_inline_or_stored():
     stored = {"fileData": {"mimeType": "application/pdf", "fileUri": "gs://bucket/a.pdf"}}
     session = session_of({"contents": [content("user", inline, stored), a1]})
     assert prompts(session) == [["[image]", "[file]"]]
+
+
+def test_a_reply_without_parts_costs_an_endless_thread_no_later_message():
+    threader, history = Threader(keeps_reasoning=True, is_endless=True), []
+    for n in range(30):
+        history.append(content("user", f"u{n}"))
+        reply = {"role": "model", "parts": [] if n == 1 else [{"text": f"a{n}"}]}
+        made = threader.add(Call(read_contents(history, "", []), read_content(reply), "chat"))
+        held = sum(stop - start for start, stop in made.builder.turns[-1].prompt)
+        assert held == sum(len(one["parts"]) for one in history)
+        history.append(reply)
