@@ -61,8 +61,8 @@ def evidence_recall(samples: list[dict[str, Any]], policy: Policy, store: Path) 
     return scores
 
 
-def recall_with(room: int = ROOM, **settings: object) -> Policy:
-    policy = cr.load_policy("recall", room=room)
+def recall_with(**settings: object) -> Policy:
+    policy = cr.load_policy("recall", room=ROOM)
     window, recall = policy.strategies
     return policy.model_copy(update={"strategies": (window, recall.model_copy(update=settings))})
 

@@ -33,7 +33,7 @@ class LeftOut(NamedTuple):
     user_words_kept: float
 
 
-def long_sessions(folder: Path, least_turns: int = LEAST_TURNS) -> list[Session]:
+def long_sessions(folder: Path, least_turns: int) -> list[Session]:
     readings = read_each(files_at(folder), ImportOptions())
     return [one for read in readings for one in read.sessions if len(one.turns) >= least_turns]
 

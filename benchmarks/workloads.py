@@ -14,7 +14,7 @@ WORDS = """account answer branch buffer cache change check client column commit 
     payment query queue record report request result retry schema server status table test token
     update value window worker""".split()  # noqa: SIM905
 _TOOLS = ("read_file", "search", "run_tests", "query_orders")
-_TURNS_PER_REQUEST = 5
+_TURNS_PER_REQUEST, _LOGGED_CALLS, _CHAT_TURNS = 5, 200, 12
 
 
 def tool_session_messages(turns: int = 2000) -> list[dict[str, Any]]:
@@ -45,11 +45,11 @@ def tool_session(turns: int = 2000) -> Session:
     return read_bytes(json.dumps(log).encode(), "tool-session.json")[0]
 
 
-def call_log(calls: int = 200) -> bytes:
+def call_log() -> bytes:
     """Requests that each hold the whole history: 55 MB, of which 0.5 MB is distinct text."""
     rng, lines = random.Random(0), []
     history = [{"role": "system", "content": _text(rng, 2500, 2500)}]
-    for _ in range(calls):
+    for _ in range(_LOGGED_CALLS):
         history.append({"role": "user", "content": _text(rng, 150, 300)})
         reply = {"role": "assistant", "content": _text(rng, 100, 170)}
         request = {"model": "gpt-4o", "messages": history}
@@ -60,13 +60,13 @@ def call_log(calls: int = 200) -> bytes:
     return "\n".join(lines).encode()
 
 
-def support_sessions(count: int, turns: int = 12) -> Iterator[Session]:
+def support_sessions(count: int) -> Iterator[Session]:
     """Short chats in which the agent returns to a value that the user gave at the start."""
     for number in range(count):
         rng = random.Random(number)
         messages = [{"role": "system", "content": "You answer questions about orders."}]
-        for turn in range(turns):
-            order = f" order A-{100_000 + number}" * (turn in (1, turns - 1))
+        for turn in range(_CHAT_TURNS):
+            order = f" order A-{100_000 + number}" * (turn in (1, _CHAT_TURNS - 1))
             messages.append({"role": "user", "content": _text(rng, 10, 40) + order * (turn == 1)})
             messages.append({"role": "assistant", "content": _text(rng, 20, 80) + order})
         log = {"id": f"chat-{number}", "model": "gpt-4o", "messages": messages}

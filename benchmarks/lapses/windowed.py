@@ -51,8 +51,8 @@ def sessions(window: int, count: int = 200, seed: int = 0) -> Iterator[Session]:
         yield from read_bytes(log.encode(), "chats.json")
 
 
-def estimate(window: int, count: int = 200, seed: int = 0) -> int | None:
-    scans = scan(sessions(window, count, seed), preset("as-recorded"), {})
+def estimate(window: int, seed: int = 0) -> int | None:
+    scans = scan(sessions(window, seed=seed), preset("as-recorded"), {})
     return ScanSummary(list(scans)).curve.memory
 
 

@@ -9,7 +9,6 @@ from itertools import product
 from typing import Literal
 
 from ctxreplay.engine.edits import Piece, State
-from ctxreplay.engine.index.session_index import TurnDelta
 from ctxreplay.engine.policy import Policy
 from ctxreplay.engine.replay import Replay, once_a_session
 from ctxreplay.engine.trimmer import Guess, Messages, Observed, Trimmer, TrimmerTurn
@@ -156,7 +155,7 @@ class _Observer(Trimmer):
 
 
 def _only_grows(turn: TrimmerTurn) -> bool:
-    delta: TurnDelta = turn.delta
+    delta = turn.delta
     stayed = (
         at in delta.replaced and turn.index.blocks[at].kind is not Kind.SYSTEM
         for at in delta.leaving

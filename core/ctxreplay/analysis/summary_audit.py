@@ -26,15 +26,12 @@ def audit_round(replay: Replay, turn: int, round: Round) -> SummaryAudit:
 
 
 def audit_recorded(
-    recorded: Replay,
-    turn: int,
-    matters: Callable[[str], bool] = bool,
-    missed: Container[str] | None = None,
+    recorded: Replay, turn: int, matters: Callable[[str], bool], missed: Container[str]
 ) -> SummaryAudit | None:
     """Audits the summary that the log brings in at this turn, if there is one.
 
     Showing that a value is invented takes a search of all history: `matters` says for which.
-    With `missed`, only those values count as lost.
+    Only the values in `missed` count as lost.
     """
     delta, blocks = recorded.delta(turn), recorded.session.blocks
     new = [at for at in delta.entering if blocks[at].kind is Kind.SUMMARY]

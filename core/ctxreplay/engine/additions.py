@@ -28,7 +28,7 @@ def inserted(context: Context, edit: Insert, name: str, order: float, held: Piec
     return Piece(block, -1, tokens, Section.MEMORY, place, added_by=name, copy_of=edit.copy_of)
 
 
-def restored(context: Context, edit: Restore, order: int = 0) -> Piece:
+def restored(context: Context, edit: Restore, order: int) -> Piece:
     """Words return to their place as they were. All else is quoted, so no tool pair is broken."""
     at, place = edit.at, _place(context, edit.where, edit.at, order)
     if (held := context.added.get(at)) and held.place == place:

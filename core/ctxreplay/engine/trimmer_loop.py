@@ -1,7 +1,7 @@
 """The replay loop for trimmers: each prompt is what they return, and its changes are the edits."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from itertools import chain, compress, count
@@ -161,7 +161,8 @@ class TrimmerLoop:
             else:
                 units.setdefault(index.unit[piece.at], []).append(piece)
         for pieces in units.values():
-            drop, freed = Drop(pieces[0].at, first.reason, state=state), _tokens(pieces)
+            drop = Drop(pieces[0].at, first.reason, state=state)
+            freed = sum(piece.tokens for piece in pieces)
             yield Event(number, first.kind, drop, tuple(piece.at for piece in pieces), -freed)
 
 
@@ -208,7 +209,3 @@ def _key(piece: Piece) -> object:
 def _replaced(delta: TurnDelta, piece: Piece) -> Event:
     edit = Drop(piece.at, "not part of this call", state=State.REPLACED)
     return Event(delta.turn.number, ENGINE, edit, (piece.at,), -piece.tokens)
-
-
-def _tokens(pieces: Iterable[Piece]) -> int:
-    return sum(piece.tokens for piece in pieces)

@@ -1,4 +1,4 @@
-"""The strategies, one to a file. Each is listed here, and has a preset of its name."""
+"""The strategies. Each is listed here, and has a preset of its name."""
 
 from ctxreplay.engine.strategy import Strategy
 from ctxreplay.engine.trimmer import Trimmer

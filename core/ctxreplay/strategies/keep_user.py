@@ -54,8 +54,7 @@ class KeepUser(Trimming):
             yield from self._last_resort(context)
 
     def factors(self, view: ScoringView, at: Positions) -> Factors:
-        is_users = view.index.arrays.kinds[Kind.USER][at]
-        order = super().factors(view, at)["order"]
+        order, is_users = super().factors(view, at)["order"], view.are(Kind.USER, at)
         return {"order": order / 2, "the user's words": np.where(is_users, 50.0, 0.0)}
 
     def _last_resort(self, context: Context) -> Iterator[Drop | Rewrite]:

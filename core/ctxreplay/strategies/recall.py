@@ -111,7 +111,7 @@ class Recall(AcrossSessions):
         ranked = self._shortlist(context, space)
         if self.decay_rate:
             ranked.sort(key=lambda one: -one.score)
-        taken, noted, most, where = 0, [], self.top_k or None, self.where
+        taken, noted, most = 0, [], self.top_k or None
         for rank, one in enumerate(ranked, 1):
             if taken == most:
                 outcome = f"not in the top {self.top_k}"
@@ -123,7 +123,7 @@ class Recall(AcrossSessions):
                 if one.session:
                     yield Insert(_quoted(one.block), reason, self.where, score=100 * one.score)
                 else:
-                    yield Restore(one.at, reason, where, 100 * one.score)
+                    yield Restore(one.at, reason, self.where, 100 * one.score)
             if rank <= _NOTED:
                 noted.append(Match(*one[:-1], outcome))
         if noted:

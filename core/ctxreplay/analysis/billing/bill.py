@@ -71,7 +71,7 @@ def billed(session: Session, relatives: Sequence[Session] = ()) -> Bill | None:
     )
 
 
-def billed_calls(session: Session, relatives: Sequence[Session] = ()) -> list[BilledCall]:
+def billed_calls(session: Session, relatives: Sequence[Session]) -> list[BilledCall]:
     """Each once: the turns that a fork copied from its parent were paid for there."""
     by_id = {one.id: one for one in (*relatives, session)}
     calls = list(_calls(session, by_id.get(session.parent or "")))

@@ -48,12 +48,8 @@ class CacheMiss(NamedTuple):
     reason: str
 
 
-def cache_misses(recorded: Replay) -> list[CacheMiss]:
+def cache_misses(recorded: Replay) -> Iterator[CacheMiss]:
     """For a replay that follows the log."""
-    return list(_misses(recorded))
-
-
-def _misses(recorded: Replay) -> Iterator[CacheMiss]:
     session, lifetime = recorded.session, None
     usages = [turn.usage for turn in session.turns if turn.usage]
     is_used = any(usage.cache_read_tokens or usage.cache_write_tokens for usage in usages)

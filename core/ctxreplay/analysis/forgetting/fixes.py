@@ -1,6 +1,5 @@
 """Finding the smallest policy changes that keep a lost fact. A replay confirms each."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -166,7 +165,11 @@ def _least_above(low: int, works: Callable[[int], bool]) -> int | None:
             return None
     except ValueError:
         return None
-    low = high // 2
+    return _bisected(high // 2, high, works)
+
+
+def _bisected(low: int, high: int, works: Callable[[int], object]) -> int:
+    """Close to the least value that works, given that `high` does."""
     while high - low > max(1, _PRECISION * high):
         middle = (low + high) // 2
         low, high = (low, middle) if works(middle) else (middle, high)
@@ -203,16 +206,12 @@ def _larger(replay: Replay, policy: Policy, fact: Fact, turn: int) -> list[tuple
     by_room = policy.budget.room is not None
     low = policy.budget.room if by_room else policy.budget.limit_for(replay.session).tokens
     everything = Replay(replay.session, preset("keep-all"))
-    high = math.ceil(2 * int(everything.tokens.max()))
+    high = 2 * int(everything.tokens.max())
 
     def sized(tokens: int) -> Policy:
         return resized(policy, room=tokens) if by_room else resized(policy, budget=tokens)
 
     if low is None or low >= high or not _confirmed(replay, sized(high), fact, turn):
         return []
-    while high - low > max(1, _PRECISION * high):
-        middle = (low + high) // 2
-        low, high = (
-            (low, middle) if _confirmed(replay, sized(middle), fact, turn) else (middle, high)
-        )
+    high = _bisected(low, high, lambda tokens: _confirmed(replay, sized(tokens), fact, turn))
     return [(f"Raise the {'room' if by_room else 'budget'} to {high:,} tokens", sized(high))]

@@ -87,7 +87,7 @@ class Dialogue:
         return [sentence for at in positions for sentence in self.chat.sentences(at)]
 
     def has(self, cue: Cue, positions: Iterable[int]) -> bool:
-        return any(sentence.has(cue) for sentence in self.sentences(positions))
+        return has(cue, self.sentences(positions))
 
     def precedes(self, at: int, reply: int) -> bool:
         """Whether a block is in that reply's own history."""
@@ -149,6 +149,10 @@ class Dialogue:
 @once_a_session
 def dialogue_of(replay: Replay) -> Dialogue:
     return Dialogue(replay)
+
+
+def has(cue: Cue, sentences: list[Sentence]) -> bool:
+    return any(sentence.has(cue) for sentence in sentences)
 
 
 def terms(sentences: Iterable[Sentence]) -> frozenset[str]:

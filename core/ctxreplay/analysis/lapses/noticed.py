@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ctxreplay.analysis.lapses.dialogue import Dialogue, terms
-from ctxreplay.analysis.lapses.reaction import TERSE, Reaction, has
+from ctxreplay.analysis.lapses.dialogue import Dialogue, has, terms
+from ctxreplay.analysis.lapses.reaction import TERSE, Reaction
 from ctxreplay.analysis.lapses.suspicion import LapseKind, Suspicion
 from ctxreplay.text.speech import Sentence
 

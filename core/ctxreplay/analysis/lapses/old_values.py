@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ctxreplay.analysis.forgetting.corrections import Correction, every_correction
+from ctxreplay.analysis.forgetting.corrections import every_correction
 from ctxreplay.analysis.lapses.dialogue import Dialogue, terms
 from ctxreplay.analysis.lapses.suspicion import Suspicion
 from ctxreplay.text.languages import folded
@@ -15,7 +15,8 @@ _LOOK_AHEAD = 60
 def find(dialogue: Dialogue) -> Iterator[Suspicion]:
     opened_by = {at: exchange for exchange in dialogue.exchanges for at in exchange.asked}
     for correction in every_correction(dialogue.session, dialogue.users):
-        old, new = (_Sought(dialogue, correction, at) for at in (0, 2))
+        old = _Sought(dialogue, correction.old, correction.old_at)
+        new = _Sought(dialogue, correction.new, correction.new_at)
         exchange = opened_by[correction.new_at]
         for _ in range(_LOOK_AHEAD):
             acts = sorted((*exchange.said, *exchange.calls))
@@ -36,8 +37,7 @@ def find(dialogue: Dialogue) -> Iterator[Suspicion]:
 class _Sought:
     """One side of a correction, however it is written."""
 
-    def __init__(self, dialogue: Dialogue, correction: Correction, side: int) -> None:
-        words, at = str(correction[side]), int(correction[side + 1])
+    def __init__(self, dialogue: Dialogue, words: str, at: int) -> None:
         self._plain = folded(words)
         found = ((one, v) for one in dialogue.chat.sentences(at) for v in one.values)
         self._said = next(((one, value) for one, value in found if value.text == words), None)

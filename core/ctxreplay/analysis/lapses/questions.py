@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from ctxreplay.analysis.lapses.dialogue import Dialogue, Exchange, terms
+from ctxreplay.analysis.lapses.dialogue import Dialogue, Exchange, has, terms
 from ctxreplay.analysis.lapses.reaction import Reaction
 from ctxreplay.analysis.lapses.suspicion import Suspicion
 from ctxreplay.text.speech import Sentence, Value
@@ -31,7 +31,7 @@ def find(dialogue: Dialogue) -> Iterator[Suspicion]:
     for exchange in dialogue.exchanges:
         said = dialogue.sentences(exchange.said[-1:])
         questions = [one for one in said if one.is_question and not one.has("another")]
-        if not questions or any(one.has("knowing") or one.has("regret") for one in said):
+        if not questions or has("knowing", said) or has("regret", said):
             continue
         for question in questions:
             answer = _earlier_answer(dialogue, exchange, question)
@@ -105,7 +105,7 @@ def _is_first(exchange: Exchange) -> bool:
 def _was_refused(dialogue: Dialogue, exchange: Exchange) -> bool:
     """The agent could do nothing with the answer."""
     has_failed = any(map(dialogue.has_failed, exchange.calls))
-    return has_failed or any(one.has("inability") for one in dialogue.sentences(exchange.said[:1]))
+    return has_failed or dialogue.has("inability", exchange.said[:1])
 
 
 def _detail_in(dialogue: Dialogue, at: int, question: Sentence) -> _Answer | None:

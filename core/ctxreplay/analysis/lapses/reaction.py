@@ -5,8 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 from itertools import islice
 
-from ctxreplay.analysis.lapses.dialogue import Dialogue, Exchange, terms
-from ctxreplay.text.languages import Cue
+from ctxreplay.analysis.lapses.dialogue import Dialogue, Exchange, has, terms
 from ctxreplay.text.speech import Sentence
 
 TERSE = 8
@@ -21,10 +20,6 @@ _VALUE, _REPLY, _ADMISSION, _QUESTION, _CUE = 3.0, 0.7, 0.5, 0.5, 0.6
 """What a shared term is worth, by where it is found. One of the user's reaction is worth 1."""
 _SOME = 0.6
 """How well a source must match to be named at all."""
-
-
-def has(cue: Cue, sentences: list[Sentence]) -> bool:
-    return any(sentence.has(cue) for sentence in sentences)
 
 
 class Reaction:

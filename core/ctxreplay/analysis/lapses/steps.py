@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from ctxreplay.analysis.lapses.dialogue import Dialogue, Exchange, terms
+from ctxreplay.analysis.lapses.dialogue import Dialogue, Exchange, has, terms
 from ctxreplay.analysis.lapses.suspicion import Suspicion
 from ctxreplay.text.phrases import excerpt
 from ctxreplay.text.speech import Sentence
@@ -57,7 +57,7 @@ def _advice(
     dialogue: Dialogue, reply: int, steps: list[tuple[int, Sentence, frozenset[str]]]
 ) -> Iterator[Suspicion]:
     said = dialogue.chat.sentences(reply)
-    if any(one.has("knowing") for one in said):
+    if has("knowing", said):
         return
     advice = [
         _step(one)

@@ -38,11 +38,10 @@ class Passages:
 
     def cannot_tell(self, passage: str) -> bool:
         """Whether a summary may hold it unseen: it is unreadable, or the passage a bare "yes"."""
-        words = self._replay.index.lexicon.words_in
-        may_hide = _UNREADABLE in self._held or (
-            _SUMMARY in self._held and passage not in self and len(set(words(passage))) < 2
+        held, words = self._held, self._replay.index.lexicon.words_in
+        return passage not in self and (
+            _UNREADABLE in held or (_SUMMARY in held and len(set(words(passage))) < 2)
         )
-        return may_hide and passage not in self
 
 
 def follow(

@@ -26,7 +26,7 @@ class Trial(NamedTuple):
     refused: Collection[int]
     """The turns that did not fit, and so held nothing."""
     must_keep: Sequence[str]
-    reviews: Sequence[Review] = ()
+    reviews: Sequence[Review]
 
 
 def seen_before(first_at: Mapping[str, int]) -> IsCopy:

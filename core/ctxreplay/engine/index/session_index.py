@@ -120,8 +120,8 @@ class SessionIndex:
         blocks: Sequence[Block],
         sizes: Sizes,
         lexicon: Lexicon,
-        goal_id: str | None = None,
-        retrievers: Sequence[str] = (),
+        goal_id: str | None,
+        retrievers: Sequence[str],
     ) -> None:
         self.blocks, self.sizes, self._retrievers = blocks, sizes, retrievers
         self.pieces: list[Piece] = []

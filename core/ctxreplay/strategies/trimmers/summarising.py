@@ -7,7 +7,7 @@ from pydantic import Field
 
 from ctxreplay.engine.index.session_index import SessionIndex
 from ctxreplay.engine.services import AgentsCompletion, Completion
-from ctxreplay.engine.trimmer import HeldMessage, Messages, Trimmer, TrimmerTurn
+from ctxreplay.engine.trimmer import HeldMessage, Messages, Trimmer, TrimmerTurn, tokens_of
 from ctxreplay.model import Block, Kind
 from ctxreplay.strategies.memory.extractive import summarise
 from ctxreplay.strategies.summary import Round, lines_in
@@ -65,7 +65,7 @@ class Summarising(Trimmer):
         if turn.is_in_step and has_new_summary(turn):
             return next(one for one in turn.recorded if one.kind is Kind.SUMMARY)
         usual = recorded_summaries(index)
-        size, taken = usual.tokens if usual else self.summary_tokens, sum(m.tokens for m in gone)
+        size, taken = usual.tokens if usual else self.summary_tokens, tokens_of(gone)
         size = min(size, max(1, taken))
         earlier = "\n".join(m.text.removeprefix(lead) for m in gone if m.kind is Kind.SUMMARY)
         pieces = [p for m in gone if m.kind is not Kind.SUMMARY for p in m.pieces if p.at >= 0]

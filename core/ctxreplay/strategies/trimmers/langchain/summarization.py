@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 
 from ctxreplay.engine.trimmer import Guess, Messages, Observed, TrimmerTurn, system_lead
-from ctxreplay.model import Kind, Usage
+from ctxreplay.model import Kind
 from ctxreplay.strategies.trimmers.fitting import fitted, keep_allows, trigger_allows
 from ctxreplay.strategies.trimmers.langchain.counting import CountName, approximate
 from ctxreplay.strategies.trimmers.measures import (
@@ -112,11 +112,9 @@ class LangChainSummarization(Summarising):
         return moved_start(messages, fitting_end(sizes, self.keep), "call")
 
     def _load(self, turn: TrimmerTurn, messages: Messages) -> int:
-        sizes, parent = (
-            self._sizes(turn, messages, self.trigger_unit),
-            turn.index.parent(turn.delta.turn),
-        )
-        usage: Usage | None = parent.turn.usage if parent and self.uses_usage else None
+        sizes = self._sizes(turn, messages, self.trigger_unit)
+        parent = turn.index.parent(turn.delta.turn)
+        usage = parent.turn.usage if parent and self.uses_usage else None
         replies = [at for at, message in enumerate(messages) if message.role == "assistant"]
         if self.trigger_unit == "messages" or not usage or not replies:
             return sum(sizes)

@@ -9,8 +9,7 @@ from pydantic import Field
 
 from ctxreplay.engine.trimmer import Guess, Messages, Observed, Trimmer, TrimmerTurn, system_lead
 from ctxreplay.model import Block, Kind
-from ctxreplay.strategies.trimmers.fitting import fitted
-from ctxreplay.strategies.trimmers.fitting import keep_allows as allows
+from ctxreplay.strategies.trimmers.fitting import Allowed, fitted, keep_allows
 from ctxreplay.strategies.trimmers.langchain.counting import CountName, approximate
 from ctxreplay.strategies.trimmers.measures import amount, fitting_end, starts_that_give
 
@@ -107,11 +106,11 @@ class LangChainTrim(Trimmer):
                 rule.changed(max_tokens=fit.value), fit.misses, {"max_tokens": fit.range}, 2
             )
 
-    def _allowed(self, call: Observed) -> tuple[float, float]:
+    def _allowed(self, call: Observed) -> Allowed:
         head, rest = self._parted(call.history)
         start, fixed = max(0, len(call.history) - len(call.sent)), sum(self._sizes(head))
         starts = starts_that_give(min(start, len(rest)), len(rest), partial(self._moved, rest))
-        low, high = allows(self._sizes(rest), *starts)
+        low, high = keep_allows(self._sizes(rest), *starts)
         return low + fixed, high + fixed
 
     def _parted(self, messages: Messages) -> tuple[Messages, Messages]:
