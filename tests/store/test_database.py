@@ -120,3 +120,25 @@ def test_a_lock_that_is_never_released_ends_in_a_message(store, store_path, monk
     monkeypatch.setattr(database, "_LOCK_WAIT_SECONDS", 0.1)
     with held_by_another_process(store_path), pytest.raises(InputError, match=r"store .* lock"):
         store.listings()
+
+
+def test_a_write_may_outgrow_memory_and_leaves_no_temporary_file(store, store_path):
+    folder = store_path.with_name(f"{store_path.name}.tmp")
+    for _ in range(2):
+        with store.database.writing() as connection:
+            connection.execute("SET memory_limit = '40MB'; SET threads = 1")
+            connection.execute(
+                """INSERT INTO texts SELECT md5(i::VARCHAR)::BLOB, repeat(md5(i::VARCHAR), 30)
+                   FROM range(100_000) t(i)"""
+            )
+            assert list(folder.iterdir())
+            assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+            connection.execute("RESET memory_limit; RESET threads")
+        assert not folder.exists()
+    assert store.database.rows("SELECT count(*) > 200_000 FROM texts") == [(True,)]
+
+
+def test_a_read_is_not_left_with_the_folder_of_a_write(store):
+    """Nothing would make it private, or remove it."""
+    assert database._idle
+    assert store.database.rows("SELECT current_setting('temp_directory')") == [("",)]

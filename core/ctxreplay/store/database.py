@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import duckdb
 import platformdirs
@@ -25,8 +25,7 @@ _LOCK_WAIT_SECONDS = 60
 _SLOW = "fsst,dict_fsst"
 _FRUGAL = "SET memory_limit = '200MB'; SET threads = 2"
 """DuckDB otherwise keeps all that it has read, up to most of the machine's memory."""
-DRAFT = '"ctxreplay/draft"'
-"""DuckDB names a database after its file, and no file can have this name."""
+DRAFT = "draft"
 Connection = duckdb.DuckDBPyConnection
 _CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -79,7 +78,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with self._locked(), self._connect(read_only=True) as connection:
+        with self._locked(), self._connect("read") as connection:
             if self._version(connection) == len(MIGRATIONS):
                 yield connection
                 return
@@ -101,11 +100,11 @@ class Database:
         """
         with self._locked():
             if self.exists:
-                with self._connect(read_only=True) as connection:
+                with self._connect("read") as connection:
                     self._version(connection)  # refuses a newer file before it can be touched
             else:
                 self._create()
-            with files.private_folder(self.path), self._connect(read_only=False) as connection:
+            with files.private_folder(self.path), self._connect("write") as connection:
                 files.beside(self.path, "wal").touch(0o600)  # before DuckDB makes it, for everyone
                 connection.execute(f"SET disabled_compression_methods = '{_SLOW * is_frequent}'")
                 connection.begin()
@@ -143,15 +142,12 @@ class Database:
         with self._locked():
             with self.writing():
                 pass  # migrates it
-            with (
-                files.successor(self.path) as draft,
-                self._connect(False, new_key, True) as connection,
-            ):
+            with files.successor(self.path) as draft, self._connect("copy", new_key) as connection:
                 connection.execute("CHECKPOINT")  # the log must not outlive its file
-                connection.execute(f"{_FRUGAL}; SET threads = 1" if is_frugal else "RESET threads")
-                ((name,),) = connection.execute("SELECT current_database()").fetchall()
+                if is_frugal:
+                    connection.execute(f"{_FRUGAL}; SET threads = 1")
                 _attach(connection, draft, DRAFT, new_key or self._key())
-                connection.execute(f"COPY FROM DATABASE {_identifier(name)} TO {DRAFT} (SCHEMA)")
+                connection.execute(f"COPY FROM DATABASE store TO {DRAFT} (SCHEMA)")
                 yield connection
                 connection.execute(f"CHECKPOINT {DRAFT}")
 
@@ -166,12 +162,8 @@ class Database:
         if encryption.is_encrypted(self.path):
             with suppress(_WrongKey), self.reading():
                 return False
-
-        def fill(connection: Connection) -> None:
-            ((name,),) = connection.execute("SELECT current_database()").fetchall()
-            connection.execute(f"COPY FROM DATABASE {_identifier(name)} TO {DRAFT} (DATA)")
-
-        Database(self.path, encryption.OLD_KEY).rewrite(fill, key)
+        copy = f"COPY FROM DATABASE store TO {DRAFT} (DATA)"
+        Database(self.path, encryption.OLD_KEY).rewrite(lambda old: old.execute(copy), key)
         return True
 
     def check_cipher(self) -> None:
@@ -185,10 +177,7 @@ class Database:
 
     def _create(self) -> None:
         key = self._key()
-        with (
-            files.successor(self.path) as draft,
-            _writer(draft, key, draft.parent if key else None) as new,
-        ):
+        with files.successor(self.path) as file, _writer(file, key, file.parent, bool(key)) as new:
             new.begin()
             new.execute("CREATE TABLE migrations (version BIGINT, name VARCHAR)")
             _migrate(new, 0)
@@ -199,14 +188,14 @@ class Database:
     def _locked(self) -> Iterator[None]:
         with self._explained():
             if self.exists and not files.beside(self.path, "lock").exists():
-                with files.IN_PROCESS, self._connect(read_only=True) as connection:
+                with files.IN_PROCESS, self._connect("read") as connection:
                     self._version(connection)  # leaves no lock file beside what is not ours
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with files.locked(self.path, _LOCK_WAIT_SECONDS):
                 yield
 
     def _connect(
-        self, read_only: bool, new_key: str | None = None, may_spill: bool = False
+        self, to: Literal["read", "write", "copy"], new_key: str | None = None
     ) -> AbstractContextManager[Connection]:
         with self.path.open("rb") as file:
             if file.read(12)[8:] != b"DUCK":
@@ -219,13 +208,13 @@ class Database:
                 if key
                 else f"The store {self.path} is encrypted. Give its key in {name}."
             )
-        secret_files = files.beside(self.path, "tmp") if key or new_key else None
+        folder = None if to == "read" else files.beside(self.path, "tmp")
         deadline = time.monotonic() + _LOCK_WAIT_SECONDS
         while True:
             try:
-                if read_only or not (may_spill or key):
-                    return _attached(self.path, key, *(["READ_ONLY"] * read_only))
-                return _writer(self.path, key, secret_files)
+                if folder and (key or to == "copy"):
+                    return _writer(self.path, key, folder, bool(key or new_key))
+                return _attached(self.path, key, folder)
             except duckdb.InvalidInputException as error:
                 if "encryption key" not in str(error):
                     raise
@@ -283,14 +272,13 @@ class _WrongKey(InputError):
     pass
 
 
-def _writer(path: Path, key: str | None, secret_files: Path | None) -> Connection:
-    """What outgrows memory goes to temporary files: encrypted ones, if a folder is given."""
-    if not secret_files:
-        return duckdb.connect(path, config=_CONFIG)
-    connection = duckdb.connect(config=_CONFIG | {"temp_directory": str(secret_files)})
+def _writer(path: Path, key: str | None, folder: Path, is_secret: bool) -> Connection:
+    """A DuckDB of its own. What outgrows memory goes to the folder, encrypted if it is secret."""
+    connection = duckdb.connect(config=_CONFIG | {"temp_directory": str(folder)})
     try:
-        encryption.load_cipher(connection)
-        connection.execute("SET temp_file_encryption = true")
+        if is_secret:
+            encryption.load_cipher(connection)
+            connection.execute("SET temp_file_encryption = true")
         _attach(connection, path, "store", key)
         return connection.execute("USE store")
     except BaseException:
@@ -298,11 +286,18 @@ def _writer(path: Path, key: str | None, secret_files: Path | None) -> Connectio
         raise
 
 
-def _attached(path: Path, key: str | None, *options: str) -> AbstractContextManager[Connection]:
-    """The file is open from this call until the end of the `with` block, and no longer."""
+def _attached(
+    path: Path, key: str | None, folder: Path | None
+) -> AbstractContextManager[Connection]:
+    """The file is open from this call until the end of the `with` block, and no longer.
+
+    It can be written only with a folder for what outgrows memory.
+    """
     connection = _idle.pop() if _idle else duckdb.connect(config=_IN_MEMORY)
     try:
-        _attach(connection, path, "store", key, *options)
+        if folder:
+            connection.execute("SET temp_directory = ?", [str(folder)])
+        _attach(connection, path, "store", key, *([] if folder else ["READ_ONLY"]))
         connection.execute("USE store")
     except BaseException:
         connection.close()
@@ -317,10 +312,6 @@ def _attach(connection: Connection, path: Path, name: str, key: str | None, *opt
     connection.execute(f"ATTACH {file} AS {name} ({listed})", [key] if key else [])
 
 
-def _identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
 @contextmanager
 def _detaching(connection: Connection) -> Iterator[Connection]:
     try:
@@ -329,7 +320,8 @@ def _detaching(connection: Connection) -> Iterator[Connection]:
         connection.close()  # a damaged file can leave DuckDB unusable
         raise
     try:
-        connection.execute("USE memory; DETACH store")
+        # DuckDB refuses to give up a folder that it has used, and so is not kept after that.
+        connection.execute("USE memory; DETACH store; SET temp_directory = ''")
     except duckdb.Error:  # what was committed stays in the log, as when the disk is full
         connection.close()
     else:
