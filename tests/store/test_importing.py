@@ -131,8 +131,8 @@ def test_of_many_chats_that_open_alike_only_the_right_one_is_compared(store, mon
 
     first = store.add_files([[greeted(n)] for n in range(30)])
     assert len({one.id for (one,) in first}) == 30
-    loaded, load = [], rows.load_session
-    monkeypatch.setattr(rows, "load_session", lambda *a: loaded.append(a[1]) or load(*a))
+    loaded, load = [], rows.load_sessions
+    monkeypatch.setattr(rows, "load_sessions", lambda *a: loaded.extend(a[1]) or load(*a))
     longer = greeted(7, user("Thanks"), reply("Bye"))
     files = [[longer], [greeted(7)], [greeted(8)], [greeted(30)], [greeted(30, user("Well?"))]]
     outcomes = [one.outcome for (one,) in store.add_files(files)]

@@ -15,12 +15,7 @@ from ctxreplay.store import Store
 @click.command()
 @click.argument("session")
 @options.choice
-@click.option(
-    "-o",
-    "--out",
-    type=click.Path(path_type=Path, dir_okay=False),
-    help="Write the rule here, as a policy file.",
-)
+@click.option("-o", "--out", type=options.FILE, help="Write the rule here, as a policy file.")
 @options.db
 @options.as_json
 def identify(

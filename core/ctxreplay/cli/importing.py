@@ -1,4 +1,4 @@
-"""The `import` command with the options that settle how a file is read, and `sessions`."""
+"""The `import` and `sessions` commands."""
 
 import sys
 from collections import Counter
@@ -113,7 +113,7 @@ def _stored(
             masked[n] = f"  Masked {masking.summary or 'nothing'}."
     if not readings:
         return
-    progress = partial(_show_storing, readings[-1].name)
+    progress = partial(_show_progress, name=readings[-1].name, doing="Storing")
     outcomes = store.add_files([reading.sessions for reading in readings], progress)
     _clear_progress()
     for n, (reading, imported) in enumerate(zip(readings, outcomes, strict=True)):
@@ -151,10 +151,6 @@ def _show_progress(share: float, name: str, doing: str = "Reading") -> None:
     if sys.stderr.isatty():
         shown = "".join(filter(str.isprintable, name[-50:]))
         click.echo(f"{_CLEAR_LINE}{share:4.0%} {doing} {shown}", err=True, nl=False)
-
-
-def _show_storing(name: str, share: float) -> None:
-    _show_progress(share, name, "Storing")
 
 
 def _clear_progress() -> None:

@@ -15,22 +15,24 @@ from ctxreplay.scanning.scan import scan, stored_scans, update_scans
 from ctxreplay.scanning.session_scan import SessionScan
 from ctxreplay.scanning.summary import GROUPINGS, ScanSummary
 from ctxreplay.store import Store
+from ctxreplay.store.listing import SessionFilter
 from ctxreplay.tuning.workers import Workers
 
-_FILE = click.Path(path_type=Path, dir_okay=False)
 _MOST_GROUPS = 12
 
 
 @click.command()
 @click.argument("sessions", nargs=-1)
-@click.option("--session", "choice", help="In a file of several sessions, the id of one.")
+@options.choice
 @options.tag
 @options.policy
 @click.option(
     "--top", type=click.IntRange(1), default=20, show_default=True, help="Conversations to list."
 )
-@click.option("--export", type=_FILE, help="Write every lapse here, as CSV.")
-@click.option("-o", "--out", type=_FILE, help="Write the bot's estimated memory here, as a policy.")
+@click.option("--export", type=options.FILE, help="Write every lapse here, as CSV.")
+@click.option(
+    "-o", "--out", type=options.FILE, help="Write the bot's estimated memory here, as a policy."
+)
 @click.option("--judge", is_flag=True, help="Have a model judge the lapses, and look for more.")
 @click.option("--yes", is_flag=True, help="Pay for those calls without asking.")
 @options.workers
@@ -71,7 +73,7 @@ def lapses(
     if sessions or choice or not chosen.follows_log:
         scans = list(scan(read(), chosen, store.reviews.all(), pool))
     else:
-        ids = [one.id for one in store.listings() if not tag or tag in one.tags]
+        ids = store.matching(SessionFilter(tag or None))
         update_scans(store, ids, pool)
         scans = stored_scans(store, ids)
     if not scans:

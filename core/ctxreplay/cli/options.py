@@ -23,9 +23,11 @@ from ctxreplay.readers.supplied import amend
 from ctxreplay.run import Run
 from ctxreplay.samples import samples
 from ctxreplay.store import Store
+from ctxreplay.store.listing import SessionFilter
 
 VIA = "command line"
 FUNCTION = "FILE.py:FUNCTION"
+FILE = click.Path(path_type=Path, dir_okay=False)
 
 
 class Number(click.FloatRange):
@@ -189,8 +191,7 @@ def streamed(
     A log that cannot be read is an error, since a result without it would mislead.
     """
     if not names:
-        ids = [one.id for one in store.listings() if not tag or tag in one.tags]
-        yield from map(_amended, store.stream(ids))
+        yield from map(_amended, store.stream(store.matching(SessionFilter(tag or None))))
     for name in names:
         path = Path(name)
         found = _in_files(path, is_quiet) if path.exists() else [find_session(name, None, store)]

@@ -26,7 +26,6 @@ from ctxreplay.tuning.products import PRODUCTS, WHERE_TO_PASTE
 from ctxreplay.tuning.result import Candidate, Tuning
 from ctxreplay.views.worst_turn import WorstTurn, worst_turn
 
-_FILE = click.Path(path_type=Path, dir_okay=False)
 _POSITIVE = click.IntRange(1)
 _Worst = Callable[[Tuning], WorstTurn | None]
 
@@ -64,8 +63,10 @@ _Worst = Callable[[Tuning], WorstTurn | None]
 @options.tool_tokens
 @click.option("--monthly", type=_POSITIVE, help="Sessions a month, to project the input cost.")
 @options.workers
-@click.option("-o", "--out", type=_FILE, help="Write the recommended policy here, as TOML.")
-@click.option("--export", type=_FILE, multiple=True, help="Write all results: .csv or .parquet.")
+@click.option("-o", "--out", type=options.FILE, help="Write the recommended policy here, as TOML.")
+@click.option(
+    "--export", type=options.FILE, multiple=True, help="Write all results: .csv or .parquet."
+)
 @options.db
 @options.as_json
 def tune(

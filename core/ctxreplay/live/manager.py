@@ -198,13 +198,10 @@ class ContextManager:
         return replay
 
     def _inherited(self, request: Request, time: datetime) -> LiveReplay | None:
-        if (
-            work := handover.take(self._terms, request, time, self._is_named)
-            if self._terms
-            else None
-        ):
+        if self._terms and (work := handover.take(self._terms, request, time, self._is_named)):
             self._paid_calls = work.paid_calls
-        return work.replay if work else None
+            return work.replay
+        return None
 
     def _new_replay(self) -> LiveReplay:
         earlier = self._earlier if self._store else tuple  # which would keep this manager alive

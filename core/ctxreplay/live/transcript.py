@@ -15,7 +15,7 @@ from ctxreplay.wire.message import SYSTEM_ROLES, TOOLS_ROLE, Message, Part, is_d
 class _Fixed(NamedTuple):
     """The system prompt or the tools, as they were last given, and their blocks."""
 
-    given: Sequence[tuple[str, str | None, list[Part]]] = ()
+    given: Sequence[tuple[str, str | None, list[Part]]]
     blocks: Spans = ()
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from ctxreplay.model import InputError
-from ctxreplay.privacy.cases import Case as Case
+from ctxreplay.privacy.cases import Case
 from ctxreplay.privacy.cases import find_case as find_case
 from ctxreplay.privacy.masking import Masker
 from ctxreplay.readers import native

@@ -5,7 +5,6 @@ words before a number add to that, and spare nothing but bare digits.
 """
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 
 from stdnum import iban, luhn
@@ -16,7 +15,7 @@ from stdnum.no import kontonr
 from stdnum.nz import bankaccount as new_zealand_account
 from stdnum.us import rtn
 
-from ctxreplay.privacy.placeholders import Detection
+from ctxreplay.privacy.placeholders import Detection, digits_of
 from ctxreplay.text.phone_numbers import is_dialled
 
 _MARK = r"./()\u2010-\u2015\u2212\u30fc\uff08\uff09\uff0d\u00b7-"
@@ -97,7 +96,7 @@ def personal_numbers(text: str) -> Iterator[Detection]:
     """Where two overlap, the longer is the right one."""
     yield from _ibans(text)
     for match in _IN_FOURS.finditer(text):
-        if _is_card(_digits(match[0])):
+        if _is_card(digits_of(match[0])):
             yield Detection(*match.span(), "CARD")
     for run in _RUN.finditer(text):
         pieces = [piece.span() for piece in _PIECE.finditer(text, *run.span())]
@@ -143,7 +142,7 @@ def _starting_at(text: str, pieces: Sequence[tuple[int, int]], at: int) -> Detec
     for stop in reversed(stops):
         is_part = (start, stop) != (pieces[0][0], pieces[-1][1])
         is_pieced = (is_part and stop != pieces[at][1]) or "\n" in text[start:stop]
-        if is_pieced and len(_digits(text[start:stop])) < 9:
+        if is_pieced and len(digits_of(text[start:stop])) < 9:
             continue
         is_in_table = is_part and len(pieces) > _MOST_PIECES
         if kind := _valid_kind(text, start, stop, is_in_table, bool(said)):
@@ -157,7 +156,7 @@ def _starting_at(text: str, pieces: Sequence[tuple[int, int]], at: int) -> Detec
 
 def _named(text: str, start: int, stop: int, said: Sequence[str]) -> Detection | None:
     value = text[start:stop]
-    kind = next((kind for kind in said if len(_digits(value)) in _LENGTHS[kind]), "")
+    kind = next((kind for kind in said if len(digits_of(value)) in _LENGTHS[kind]), "")
     is_amount = kind == "BANK" and re.fullmatch(r"\d+\.\d\d", value)
     if not kind or is_amount or _in_hash(text, start, stop):
         return None
@@ -167,7 +166,7 @@ def _named(text: str, start: int, stop: int, said: Sequence[str]) -> Detection |
 def _valid_kind(text: str, start: int, stop: int, is_in_table: bool, is_named: bool) -> str:
     """Among many figures some would be valid by chance, so there it must look the part too."""
     value, before = text[start:stop], text[max(0, start - 40) : start]
-    digits, groups = _digits(value), re.findall(r"\d+", value)
+    digits, groups = digits_of(value), re.findall(r"\d+", value)
     is_bare, has_plus = len(groups) == 1, bool(_PLUS.match(value))
     inside = value.strip("()")
     if _MEASURE.fullmatch(inside) or _IS_DATE.fullmatch(inside) or _in_hash(text, start, stop):
@@ -217,11 +216,6 @@ def _is_card(digits: str) -> bool:
     issuers = "23456" + {15: "1", 16: "89"}.get(len(digits), "")
     is_issued = digits[0] in issuers and not digits.startswith("20")
     return 13 <= len(digits) <= 19 and is_issued and luhn.is_valid(digits)
-
-
-def _digits(value: str) -> str:
-    digits = re.sub(r"\D", "", value)
-    return digits if digits.isascii() else "".join(str(unicodedata.decimal(d)) for d in digits)
 
 
 def _in_hash(text: str, start: int, stop: int) -> bool:

@@ -46,11 +46,15 @@ def keyed(secret: bytes, text: str, size: int) -> str:
     return hashlib.blake2b(text.encode(errors="replace"), key=secret, digest_size=size).hexdigest()
 
 
+def digits_of(value: str) -> str:
+    digits = re.sub(r"\D", "", value)
+    return digits if digits.isascii() else "".join(str(unicodedata.decimal(d)) for d in digits)
+
+
 def _canonical(kind: str, value: str) -> str:
     """The same for each way of writing one value."""
-    if kind in ("PHONE", "CARD"):
-        digits = "".join(str(unicodedata.decimal(d)) for d in re.findall(r"\d", value))
-        return re.sub(r"^(?:00)?(?:1(?=\d{10}$))?", "", digits)
+    if kind in _NUMBERS:
+        return re.sub(r"^(?:00)?(?:1(?=\d{10}$))?", "", digits_of(value))
     if kind == "BANK":
         return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", value))).upper()
     if kind == "IP":

@@ -26,7 +26,7 @@ class ProxiedConversation:
         self.user, self.open_calls, self.has_failed = user, 0, False
         self.opening = [entry.marks for entry in request.entries]
         """Of its first request, whose replies it did not write."""
-        self.marks = set[int]().union(*(entry.marks for entry in request.entries))
+        self.marks = set[int]().union(*self.opening)
         """Of all that was said in it."""
         self.replies: set[object] = set()
         """The marks and ids of its replies."""

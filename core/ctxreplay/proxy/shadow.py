@@ -13,7 +13,7 @@ from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Kind, Session
 from ctxreplay.proxy.conversation import ProxiedConversation
 from ctxreplay.proxy.recorder import cause_of
-from ctxreplay.text.phrases import counted, dollars, more_or_less
+from ctxreplay.text.phrases import cost_difference, counted, dollars
 
 _Figures = NDArray[np.float64]
 
@@ -58,12 +58,8 @@ class Shadow:
         calls, tokens, sent, cost, paid, unpriced, met, needs, has_thoughts = figures.tolist()
         money = "No price is known for the model."
         if paid and not unpriced:
-            change = (
-                f"{more_or_less(cost / paid - 1)} than"
-                if abs(cost / paid - 1) >= 0.005
-                else "about the same as"
-            )
-            money = f"Its modelled net input cost is {dollars(cost)}, {change} {dollars(paid)}."
+            change = cost_difference(cost / paid - 1, dollars(paid))
+            money = f"Its modelled net input cost is {dollars(cost)}, {change}."
         kept = (
             f"It meets {met:,.0f} of {needs:,.0f} needs."
             if needs

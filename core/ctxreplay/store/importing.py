@@ -120,8 +120,8 @@ class ImportBatch:
         for id in (id for id in ids if id not in self._of_this_file):
             if id in self._pending:
                 yield self._pending[id][0]
-            elif held := rows.load_session(self._connection, id):
-                yield held
+            else:
+                yield from rows.load_sessions(self._connection, [id])
 
     def _texts_of(self, name: str) -> SpokenTexts:
         if name not in self._spoken:

@@ -91,10 +91,6 @@ def delete_sessions(connection: Connection, ids: list[str]) -> None:
             connection.execute(f"DELETE FROM {table} WHERE {column} IN (SELECT unnest(?))", [ids])
 
 
-def load_session(connection: Connection, id: str) -> Session | None:
-    return next(iter(load_sessions(connection, [id])), None)
-
-
 def load_sessions(connection: Connection, ids: Sequence[str]) -> list[Session]:
     """In the order of `ids`."""
     asked, blocks, turns = "IN (SELECT unnest(?))", defaultdict(list), defaultdict(list)

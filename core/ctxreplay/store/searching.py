@@ -36,12 +36,12 @@ def mentioning(database: Database, names: Sequence[str]) -> list[str]:
     return [id for (id,) in database.scanned(query, [pattern])]
 
 
-def matches(database: Database, pattern: str, sign: str = "[") -> list[str]:
-    """Each distinct match, in any session, of a regular expression that needs this sign."""
+def matches(database: Database, pattern: str) -> list[str]:
+    """Each distinct match, in any session, of a regular expression that needs a `[`."""
     query = f"""SELECT DISTINCT unnest(regexp_extract_all(text, $1)) FROM (
-        SELECT text FROM texts WHERE contains(text, $2) UNION ALL SELECT {_FIELDS} FROM sessions
+        SELECT text FROM texts WHERE contains(text, '[') UNION ALL SELECT {_FIELDS} FROM sessions
         UNION ALL SELECT DISTINCT speaker FROM blocks)"""
-    return [match for (match,) in database.scanned(query, [pattern, sign])]
+    return [match for (match,) in database.scanned(query, [pattern])]
 
 
 def _anywhere(test: str) -> str:

@@ -96,10 +96,8 @@ class Store:
         return dict(self.database.rows(query, [list(ids)]))
 
     def load(self, id: str) -> Session:
-        if self.database.exists:
-            with self.database.reading() as connection:
-                if session := rows.load_session(connection, id):
-                    return session
+        for session in self.stream([id]):
+            return session
         raise not_stored(id)
 
     def edition(self) -> object:
