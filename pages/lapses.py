@@ -64,7 +64,7 @@ def exported(summary: ScanSummary = summary) -> bytes:
 text.headline(everything.sentence)
 text.quiet(" ".join(["These are the synthetic samples."] * (not ids) + everything.caveats))
 if everything.worst:
-    left, right = st.columns([2, 1], gap="large")
+    left, right = st.columns([3, 2], gap="large")
     with left:
         with st.container(horizontal=True, key="beside_heading"):
             text.heading(f"The worst first: {group}" if group else "The worst first")

@@ -23,6 +23,7 @@ def proxy(policy: Policy) -> None:
             command = f"ctxreplay proxy --upstream https://api.openai.com --policy {file} --shadow"
             st.code(command, "sh", wrap_lines=True)
             text.quiet(
-                "Give your agent the base URL that it prints. With --shadow it changes nothing, "
-                "and reports what the policy would have saved. Leave that out to apply the policy."
+                "Put the address that it prints in place of the provider's host in your agent's "
+                "base URL. With --shadow it changes nothing, and reports what the policy would "
+                "have saved. Leave that out to apply the policy."
             )

@@ -299,3 +299,11 @@ def test_any_session_gets_one_finding_of_a_kind_and_a_verdict_that_the_prompt_be
         verdict = cr.trace(ran, "REF-7777").verdict
         assert is_there or not verdict.startswith("present")
         assert not (is_there and verdict.is_lost and name == "as-recorded")
+
+
+def test_a_call_that_the_log_compacted_away_unanswered_is_no_fault_of_a_policy():
+    log = ClaudeLog()
+    log.user("Fix it."), log.call("grep"), log.compact("It is being fixed."), log.reply("Done.")
+    for policy in ("as-recorded", "keep-all"):
+        codes = [finding.code for finding in cr.replay(log.session(), policy).findings]
+        assert "invalid-tool-sequence" not in codes, policy

@@ -61,3 +61,17 @@ def test_deleting_a_customer_shows_what_it_found_and_says_what_is_left(log, tmp_
     assert "Still stored: chat-" in ctxreplay("delete", "--user", "dana").stderr
     assert ctxreplay("delete", "--user", "dana", "--related").stdout.startswith("Deleted 1 session")
     assert Store().listings() == []
+
+
+def test_serve_masks_its_own_patterns_and_the_environments(log, monkeypatch):
+    for name, value in (
+        ("MASK_PATTERNS", "Dana"),
+        ("HOSTS", ""),
+        ("DB", str(Store().database.path)),
+    ):
+        monkeypatch.setenv(f"CTXREPLAY_{name}", value)
+    monkeypatch.setenv("CTXREPLAY_FIRST_SESSION", "")
+    monkeypatch.setattr("sys.argv", [])
+    monkeypatch.setattr("runpy.run_module", lambda *_, **__: None)
+    ctxreplay("serve", log, "--no-browser", "--mask-pattern", "Hello")
+    assert [block.text[:7] for block in Store().load("one").blocks] == ["[MASKED"] * 2

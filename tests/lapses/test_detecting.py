@@ -116,6 +116,17 @@ def test_another_language_is_not_taken_for_a_known_one(text):
         ),
         (
             (
+                "A table on Friday.",
+                "For how many?",
+                "Two. Actually, make it Monday.",
+                "Indoors?",
+                "Yes.",
+                "Fridays are busy, but I booked it for Friday.",
+            ),
+            ("old-value", "possible", 2),
+        ),
+        (
+            (
                 "Text me on 555-0142.",
                 "Will do.",
                 "Sorry, it's 555-0187.",

@@ -58,7 +58,8 @@ def serve(
     if mask:
         os.environ["CTXREPLAY_MASK"] = "1"
     if patterns:
-        os.environ["CTXREPLAY_MASK_PATTERNS"] = "\n".join(patterns)
+        already = os.environ.get("CTXREPLAY_MASK_PATTERNS", "")
+        os.environ["CTXREPLAY_MASK_PATTERNS"] = "\n".join([already, *patterns]).lstrip("\n")
     settings = Settings.from_environment()
     settings.check(host)
     SERVED.update((one.name, one) for one in map(load_function, trimmers))

@@ -87,7 +87,7 @@ class ProviderView:
         inputs = edits.cleared_inputs
         emptied = (
             call
-            for call in sorted(filter(None, calls))
+            for call in sorted(at for at in calls if at is not None)
             if inputs is True or (inputs and blocks[call].tool in inputs)
         )
         return [*emptied, *(at for at in held if blocks[at].call in calls)]

@@ -24,6 +24,8 @@ _LEAST_JUMP = (1000, 0.25)
 class Basis(StrEnum):
     """How a token count is known."""
 
+    BILLED = "billed"
+    """The provider's own figure, which stands beside a prompt's count and is never its basis."""
     COUNTED = "counted"
     CALIBRATED = "calibrated"
     ESTIMATED = "estimated"

@@ -62,8 +62,8 @@ class Candidate:
     """The first limit that it breaks, in words."""
     lapses: int = 0
     lapse_sources_kept: int = 0
-    lapse_sources_lost_in_log: int = 0
     """Of the sure lapses in the logs, those at which its prompt holds what was forgotten."""
+    lapse_sources_lost_in_log: int = 0
     settings: str = ""
     """The text that sets the target product to do this, or with no target the policy file."""
 

@@ -49,7 +49,8 @@ class Effect(NamedTuple):
 
 
 def effect_headline(name: str, effect: Effect, recorded: Effect) -> str:
-    lead = f"{name} costs {cost_difference(effect.change_from(recorded), 'the session as logged')}"
+    change = cost_difference(effect.change_from(recorded), "this session did as logged")
+    lead = f"{name} costs {change}"
     if effect.overflows:
         return f"{lead}, but {counted(effect.overflows, 'turn does', 'turns do')} not fit."
     is_lossless = all(met == found for met, found in effect.needs.values())

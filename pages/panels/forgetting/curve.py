@@ -39,7 +39,7 @@ def show(summary: ScanSummary, can_simulate: bool = False) -> None:
     if len(models) == 1:
         whose = f"of {model}" if (model := models.pop()) else "that name no model"
     text.heading(curve.sentence)
-    if curve.forgotten:
+    if curve.has_enough:
         chart.show(forgetting_curve(curve), "forgetting")
         text.quiet(
             f"Measured in {counted(len(summary.scans), 'conversation')} {whose}, as recorded: "

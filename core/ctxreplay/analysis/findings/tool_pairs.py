@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from ctxreplay.analysis.findings.finding import Evidence, Finding, Severity
 from ctxreplay.engine.edits import Piece
-from ctxreplay.engine.replay import Replay
-from ctxreplay.model import Block, Kind
+from ctxreplay.engine.replay import Replay, once_a_session
+from ctxreplay.model import Block, Kind, spans
 
+_PAIRED = (Kind.TOOL_CALL, Kind.TOOL_RESULT)
 _PARTING = (Kind.SYSTEM, Kind.USER, Kind.ASSISTANT, Kind.TOOL_CALL, Kind.MEMORY)
 
 
@@ -36,12 +37,11 @@ def tool_sequences(seen: Evidence) -> Iterator[Finding]:
 
 def _unpaired(replay: Replay) -> Iterator[tuple[int, tuple[int, bool]]]:
     """Each such turn, with the call's position and whether a result is in surplus."""
-    answered = {block.call for block in replay.session.blocks if block.kind is Kind.TOOL_RESULT}
-    balances: dict[int, dict[int, int]] = {}
+    partnered, balances = _partnered(replay), dict[int, dict[int, int]]()
     for delta, (came, left) in zip(replay.index.deltas, replay.moves, strict=True):
         balance = balances.setdefault(delta.lane, {})
         for sign, piece in (*((1, p) for p in came), *((-1, p) for p in left)):
-            if _has_partner(piece, answered):
+            if piece.at in partnered and piece.block.kind in _PAIRED:
                 is_call = piece.block.kind is Kind.TOOL_CALL
                 key = _call_at(piece)
                 balance[key] = balance.get(key, 0) + (sign if is_call else -sign)
@@ -54,14 +54,15 @@ def _unpaired(replay: Replay) -> Iterator[tuple[int, tuple[int, bool]]]:
 
 def _misplaced(replay: Replay) -> Iterator[tuple[int, tuple[int, bool]]]:
     """The same by ids and order, since a user's function can also rename and move messages."""
-    blocks = replay.session.blocks
-    answered = {block.call for block in blocks if block.kind is Kind.TOOL_RESULT}
+    blocks, partnered = replay.session.blocks, _partnered(replay)
     for turn in replay.session.turns:
         awaited: dict[object, Piece] = {}
         asker, orphan = None, None
         for piece in replay.pieces(turn.number):
             block = piece.block
-            is_paired = _has_partner(piece, answered) or (piece.at < 0 and block.call_id)
+            is_paired = block.kind in _PAIRED and (
+                piece.at in partnered or (piece.at < 0 and block.call_id)
+            )
             if is_paired and block.kind is not Kind.TOOL_CALL:
                 if not awaited.pop(_name(piece, blocks), None):
                     orphan = piece
@@ -74,11 +75,21 @@ def _misplaced(replay: Replay) -> Iterator[tuple[int, tuple[int, bool]]]:
             yield turn.number, (_call_at(lone), lone is orphan)
 
 
-def _has_partner(piece: Piece, answered: set[int | None]) -> bool:
-    """Output that a harness sends as plain text has none to miss."""
-    block = piece.block
-    is_linked = bool(block.call_id) or block.call is not None or piece.at in answered
-    return is_linked and block.kind in (Kind.TOOL_CALL, Kind.TOOL_RESULT)
+@once_a_session
+def _partnered(replay: Replay) -> set[int]:
+    """The calls and results that must not be sent alone.
+
+    Output that a harness sends as plain text has no partner to miss. Nor has a call that was
+    compacted away before it was sent, and whose result the log therefore lacks.
+    """
+    session = replay.session
+    answered = {block.call for block in session.blocks if block.kind is Kind.TOOL_RESULT}
+    unsent = {at for turn in session.turns for at in spans.positions(turn.unsent)}
+    return {
+        at
+        for at, block in enumerate(session.blocks)
+        if at in answered or block.call is not None or (block.call_id and at not in unsent)
+    }
 
 
 def _call_at(piece: Piece) -> int:

@@ -79,7 +79,7 @@ class ForgettingCurve:
     @cached_property
     def step(self) -> Step | None:
         """The best fit of one rate up to a distance and a higher one beyond, if it is clear."""
-        if not self._has_enough:
+        if not self.has_enough:
             return None
         size = max(*self.remembered, *self.forgotten) + 1
         lost, kept = (
@@ -118,7 +118,7 @@ class ForgettingCurve:
     @property
     def sentence(self) -> str:
         step = self.step
-        if not self._has_enough:
+        if not self.has_enough:
             return (
                 f"There is too little evidence to measure the bot's memory. That takes {_ENOUGH} "
                 f"lapses and {_ENOUGH} things remembered from before the last exchange; there are "
@@ -147,7 +147,7 @@ class ForgettingCurve:
         return sum(distance > _LAST_EXCHANGE for distance in self.remembered)
 
     @property
-    def _has_enough(self) -> bool:
+    def has_enough(self) -> bool:
         return min(len(self.forgotten), self._far_remembered) >= _ENOUGH
 
 

@@ -1,5 +1,6 @@
 """Old value: a reply or a call that uses a value which the user had corrected."""
 
+import re
 from collections.abc import Iterator
 
 from ctxreplay.analysis.forgetting.corrections import every_correction
@@ -10,6 +11,7 @@ from ctxreplay.text.speech import Sentence
 
 _LOOK_AHEAD = 60
 """In exchanges."""
+_BETWEEN = re.escape(" .,;:!?'\"()/\\")
 
 
 def find(dialogue: Dialogue) -> Iterator[Suspicion]:
@@ -69,7 +71,4 @@ def _uses(dialogue: Dialogue, at: int, old: _Sought) -> bool:
 
 def _whole(words: str, text: str) -> bool:
     """As a word of its own, not as a part of another."""
-    at = text.find(words)
-    return at >= 0 and not (text[at - 1 : at] + text[at + len(words) :][:1]).strip(
-        " .,;:!?'\"()/\\"
-    )
+    return bool(re.search(rf"(?<![^{_BETWEEN}]){re.escape(words)}(?![^{_BETWEEN}])", text))

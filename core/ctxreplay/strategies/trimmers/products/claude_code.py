@@ -48,7 +48,7 @@ class ClaudeCode(Compacting):
     def trimmed(self, turn: TrimmerTurn, messages: Messages) -> Messages:
         if turn.delta.turn.clearings:
             copies = (turn.index.pieces[at] for at in turn.delta.entering)
-            texts = {piece.at: piece.block.text for piece in copies if piece.block.rewrites}
+            texts = {p.at: p.block.text for p in copies if p.block.rewrites is not None}
             messages = [
                 turn.edited(one, {p: texts[p.at] for p in one.pieces if p.at in texts})
                 for one in messages
