@@ -4,7 +4,8 @@ import streamlit as st
 
 from ctxreplay.charts.budget import ranked_bars
 from ctxreplay.views.budget import breakdown, breakdown_headline
-from pages.panels import allocation, blocks, effect
+from pages.panels import blocks
+from pages.panels.policy import allocation, effect
 from pages.shell import sidebar, turns, what_if
 from pages.state import url_state
 from pages.widgets import chart, text

@@ -5,8 +5,9 @@ import streamlit as st
 from ctxreplay.analysis.labels import block_name
 from ctxreplay.charts.decay import decay_functions, score_curves, survival_curves
 from ctxreplay.views import decay
-from pages.panels import policy_editor, strategy_picker
+from pages.panels import strategy_picker
 from pages.panels.forgetting import curve
+from pages.panels.policy import editor
 from pages.shell import sidebar, turns, what_if
 from pages.state import url_state
 from pages.widgets import chart, text
@@ -49,7 +50,7 @@ if strategies:
         )
     if strategy.decay_settings:
         place = now.run.policy.strategies.index(strategy)
-        policy_editor.strategy_settings(now.run.policy, place, strategy.decay_settings)
+        editor.strategy_settings(now.run.policy, place, strategy.decay_settings)
     if plotted:
         unit = decay.age_unit(now.replay, recency)
         lines = decay.score_lines(now.replay, strategy, [positions[id] for id in plotted[:6]], unit)

@@ -6,7 +6,7 @@ from ctxreplay.analysis.identification import identified
 from ctxreplay.charts.timeline import timeline
 from ctxreplay.policies.files import preset
 from ctxreplay.views.effect import Effect, effect_headline
-from pages.panels import allocation, effect, policy_editor, saving
+from pages.panels.policy import allocation, editor, effect, saving
 from pages.shell import frame, sidebar, what_if
 from pages.state import cache, drafts
 from pages.widgets import chart, paste, text
@@ -32,17 +32,17 @@ with left:
     elif policy.runs_code:
         st.text("This is your own function. Change its file, and start the server again.")
     elif policy.trimmers:
-        policy_editor.strategies(now.replay, tools)
+        editor.strategies(now.replay, tools)
         for trimmer in (one for one in policy.trimmers if one.settings):
             paste.show(trimmer.product, trimmer.settings)
     else:
         steps, size, kept = st.tabs(["Strategies", "Budget", "Pins"])
         with steps:
-            policy_editor.strategies(now.replay, tools)
+            editor.strategies(now.replay, tools)
         with size:
-            policy_editor.budget(now.replay)
+            editor.budget(now.replay)
         with kept:
-            policy_editor.pins(policy, tools)
+            editor.pins(policy, tools)
     if policy.is_ours:
         text.heading("Allocation")
         allocation.show(now)

@@ -8,7 +8,8 @@ from ctxreplay.charts.tuning import sizes_compared
 from ctxreplay.model import InputError
 from ctxreplay.store import Listing
 from ctxreplay.views.split import most_alike
-from ctxreplay.views.two_runs import Divergence, Lack, TwoRuns
+from ctxreplay.views.two_runs import Lack, TwoRuns
+from ctxreplay.views.two_runs.divergences import Divergence
 from pages.shell import turns
 from pages.shell.selection import Selection
 from pages.state import audit, cache, url_state
@@ -49,6 +50,8 @@ def show(selection: Selection) -> None:
     _controls(selection)
     for caveat in good.caveats.brief(1):
         text.quiet(f"The other run: {caveat}")
+    if any(one.parent in (other.id, selection.session.id) for one in cache.stored()):
+        text.quiet("Sub-agents that are sessions of their own are not compared here.")
     rows.show(runs.divergences, _divergence_row, "divergences", look="wrapped")
     sizes = sizes_compared({"this run": selection.replay, "the other": good.replay})
     chart.show(sizes, "compared_sizes", turns.go_to, turn=selection.turn)

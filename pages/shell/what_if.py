@@ -9,7 +9,7 @@ from ctxreplay.model import InputError
 from ctxreplay.policies.files import preset, presets, resized, with_limit
 from ctxreplay.policies.functions import SERVED
 from ctxreplay.run import Run
-from ctxreplay.text.phrases import counted, listed
+from ctxreplay.text.phrases import listed
 from ctxreplay.views.sentences import cost_change
 from pages.state import cache, drafts, url_state
 from pages.widgets import text
@@ -29,8 +29,8 @@ def controls(recorded: Run) -> Policy:
         ),
     )
     if not is_on:
-        if unsaved := _unsaved(drafts.held().last[0]):
-            text.quiet(f"Switch it on to go back to {unsaved}.")
+        if unsaved := _unsaved():
+            text.quiet(f"Switch it on to go back to {listed(unsaved)}.")
         return recorded.policy
     try:
         drafts.remember(policy := drafts.current())
@@ -39,9 +39,11 @@ def controls(recorded: Run) -> Policy:
         raise
     _picker("Policy", "policy_widget")
     text.quiet(policy.description)
-    if unsaved := _unsaved(""):
-        applied = "Each policy that you choose gets" if policy.is_ours else "Kept, but unused here:"
-        text.quiet(f"{applied} {unsaved}.")
+    applied, waiting = drafts.lent(policy)
+    if applied:
+        text.quiet(f"With {listed(applied)}, which other policies get too.")
+    if waiting:
+        text.quiet(f"Kept, but unused here: {listed(waiting)}.")
     if policy.trimmers and not policy.trimmers[0].heeds_budget:
         return policy
     return _sized(policy, recorded)
@@ -49,9 +51,9 @@ def controls(recorded: Run) -> Policy:
 
 def start(recorded: Run) -> None:
     """Where the user left off, or from their own function, or the rule that the log follows."""
-    name, budget = drafts.held().last
-    if name and _unsaved(name):
-        drafts.choose(name, budget)
+    last = drafts.held().last
+    if last.policy and (last.session == recorded.session.id or _unsaved()):
+        url_state.update(policy=last.policy, edited=last.edited, budget=last.budget)
     elif SERVED:
         drafts.choose(next(iter(SERVED)))
     elif (found := identified(recorded.replay)).policy and found.trimmer:
@@ -63,8 +65,7 @@ def start(recorded: Run) -> None:
 def switch_session(id: str) -> None:
     """A simulation goes on in the other session."""
     before = url_state.current()
-    url_state.open_session(id)
-    drafts.choose(before.policy, before.budget)
+    url_state.open_session(id, policy=before.policy, edited=before.edited, budget=before.budget)
 
 
 def picker(label: str, as_recorded: str) -> None:
@@ -142,16 +143,9 @@ def _picker(label: str, key: str, as_recorded: str = "") -> None:
     )
 
 
-def _unsaved(name: str) -> str:
-    """ "your 2 pins and your shares", with any changes to the named policy."""
-    held = drafts.held()
-    pins = len(held.pins)
-    parts = (
-        name in held.policies and f"your changes to {name}",
-        pins and f"your {counted(pins, 'pin')}".replace("your 1 ", "your "),
-        held.shares and held.shares["allocation"] and "your shares",
-    )
-    return listed([part for part in parts if part])
+def _unsaved() -> list[str]:
+    name = drafts.held().last.policy
+    return [f"your changes to {name}"] * (name in drafts.held().policies) + drafts.lent(None)[1]
 
 
 def _has_presets_size(policy: Policy) -> bool:
@@ -176,7 +170,8 @@ def _half(recorded: Run) -> int:
 
 def _sized(policy: Policy, recorded: Run) -> Policy:
     fixed, peak = int(recorded.replay.fixed.max()), int(recorded.replay.tokens.max())
-    is_example = _needs_example(policy)
+    is_example, own = _needs_example(policy), policy.budget.limit_for(recorded.session)
+    most = own.tokens if policy.budget.is_sized and not _has_presets_size(policy) else None
     if asked := _half(recorded) if is_example else url_state.current().budget:
         is_replaced = _has_presets_size(policy)
         policy = resized(policy, asked) if is_replaced else with_limit(policy, asked, fixed)
@@ -187,7 +182,7 @@ def _sized(policy: Policy, recorded: Run) -> Policy:
     st.slider(
         "Budget in tokens",
         min(fixed, shown),
-        max(peak, shown, fixed + 1),
+        max(peak, shown, fixed + 1, most or 0),
         format="%,d",
         help=f"From the {fixed:,} tokens that can never leave to the session's peak of {peak:,}.",
         **url_state.field("budget", shown),

@@ -11,7 +11,9 @@ import streamlit as st
 
 from ctxreplay.engine.policy import Pin, Policy
 from ctxreplay.policies.files import as_table, parse_policy, policy_from, unused_name, with_budget
+from ctxreplay.text.phrases import counted
 from pages.state import cache, url_state
+from pages.state.url_state import UrlState
 
 
 @dataclass
@@ -19,14 +21,16 @@ class Drafts:
     """What the user has changed, and not saved."""
 
     policies: dict[str, Policy] = field(default_factory=dict)
-    """By name, without the pins below."""
+    """By name, without the pins and shares that they were only lent."""
     origins: dict[str, Policy] = field(default_factory=dict)
     """The stored policy that each of those began as."""
     pins: list[Pin] = field(default_factory=list)
     shares: dict[str, Any] | None = None
     """The budget's `allocation` and `lending`."""
-    last: tuple[str, int] = ("", 0)
-    """The policy that was open last, and its budget."""
+    budgets: dict[str, int] = field(default_factory=dict)
+    """Where each policy's slider was left."""
+    last: UrlState = field(default_factory=UrlState)
+    """The view of the latest simulation."""
 
     def note(self, old: Policy, new: Policy) -> None:
         removed, added = set(old.pins) - set(new.pins), set(new.pins) - {*old.pins, *self.pins}
@@ -57,17 +61,20 @@ def current() -> Policy:
 def remember(policy: Policy) -> None:
     """Called whenever a simulation is shown, so nothing that replaces it has to."""
     view, drafts = url_state.current(), held()
-    drafts.last, own = (view.policy, view.budget), drafts.pins
+    drafts.last, drafts.budgets[view.policy], stored = view, view.budget, _stored(view.policy)
+    own = set(drafts.pins) - set(stored.pins if stored else ())
     bare = policy.model_copy(update={"pins": tuple(pin for pin in policy.pins if pin not in own)})
+    if stored and not stored.budget.allocation and _shares(policy) == drafts.shares:
+        bare = with_budget(bare, **_shares(stored))
     drafts.policies[view.policy] = bare
-    if not view.edited or bare == _stored(view.policy):
+    if not view.edited or bare == stored:
         del drafts.policies[view.policy]
 
 
 def choose(name: str, budget: int | None = None) -> None:
     """Simulates a named policy, with the user's pins and shares, and any earlier edits to it.
 
-    By default the budget stays, unless the policy states its own.
+    Shares of its own stay, and so by default does a budget of its own.
     """
     drafts, stored = held(), _stored(name)
     if not (policy := drafts.policies.get(name) or stored):
@@ -77,9 +84,12 @@ def choose(name: str, budget: int | None = None) -> None:
         drafts.origins[name] = stored
     if policy.is_ours:
         pins = tuple(dict.fromkeys([*policy.pins, *drafts.pins]))
-        policy = with_budget(policy, **drafts.shares or {}).model_copy(update={"pins": pins})
+        shares = {} if policy.budget.allocation else drafts.shares or {}
+        policy = with_budget(policy, **shares).model_copy(update={"pins": pins})
     if budget is None:
-        budget = 0 if policy.budget.is_sized else url_state.current().budget
+        budget = (
+            drafts.budgets.get(name, 0) if policy.budget.is_sized else url_state.current().budget
+        )
     url_state.update(policy=name, edited="" if policy == stored else _json(policy), budget=budget)
 
 
@@ -122,8 +132,33 @@ def discard() -> None:
     """The open policy's edits, and the pins and shares. Drafts of other policies stay."""
     drafts = st.session_state.get("drafts") or Drafts()
     drafts.policies.pop(url_state.current().policy, None)
-    st.session_state["drafts"] = Drafts(drafts.policies, drafts.origins)
+    drafts.budgets.pop(url_state.current().policy, None)
+    st.session_state["drafts"] = Drafts(drafts.policies, drafts.origins, budgets=drafts.budgets)
     url_state.update(policy="", edited="", budget=0)
+
+
+def mark_saved(policy: Policy) -> None:
+    """Opens the stored policy that the open one has become. What that lacks stays unsaved."""
+    drafts = held()
+    for name in (url_state.current().policy, policy.name):
+        drafts.policies.pop(name, None)
+        drafts.budgets.pop(name, None)
+    drafts.pins = [pin for pin in drafts.pins if pin not in policy.pins]
+    drafts.shares = None if drafts.shares == _shares(policy) else drafts.shares
+    url_state.update(policy=policy.name, edited="", budget=0)
+
+
+def lent(policy: Policy | None) -> tuple[list[str], list[str]]:
+    """The user's pins and shares in words: those that this policy has, and those that wait."""
+    drafts = held()
+    pins = {pin: bool(policy and pin in policy.pins) for pin in drafts.pins}
+    found = [
+        [f"your {counted(count, 'pin')}".replace(" 1 ", " ")] * bool(count)
+        for count in (sum(pins.values()), len(pins) - sum(pins.values()))
+    ]
+    if drafts.shares and drafts.shares["allocation"]:
+        found[not (policy and _shares(policy) == drafts.shares)].append("your shares")
+    return found[0], found[1]
 
 
 def continues(saved: Policy) -> bool:

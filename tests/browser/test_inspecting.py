@@ -129,7 +129,7 @@ def test_a_long_block_can_be_read_whole_and_pinned_as_recorded(page, tmp_path):
         page.get_by_role("button", name="Show 15,007 more characters").first.click()
         expect(row.locator(".body")).to_contain_text("THE END")
         click_row(row.get_by_role("button", name="Pin it, and simulate priority"))
-        expect(page.get_by_text("Each policy that you choose gets your pin.")).to_be_visible()
+        expect(page.get_by_text("With your pin, which other policies get too.")).to_be_visible()
 
 
 def test_two_sessions_stand_side_by_side(page, address):

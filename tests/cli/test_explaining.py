@@ -37,7 +37,7 @@ def test_trace_as_json(command):
 
 def test_findings(command):
     assert command("findings").stdout.startswith("Nothing wrong or wasteful")
-    assert command("findings", *TIGHT).stdout.startswith("unmet-need: 5 needs are unmet")
+    assert command("findings", *TIGHT).stdout.startswith("unmet-need: The prompt lost 5 things")
     found = json.loads(command("findings", *TIGHT, "--json").stdout)
     assert [(one["severity"], one["turns"][-1]) for one in found["findings"]] == [("fault", 9)]
     assert (found["totals"]["needs_by_kind"]["value"], found["bill"]) == ([0, 1], None)

@@ -148,8 +148,8 @@ def test_a_share_shows_its_effect_on_a_session_or_a_set(file, scope):
 
 def test_a_tag_splits_the_overview_and_a_given_model_prices_it():
     def run(id, tag, rules):
-        session = chat(system(rules), user("Hi"), reply("Hello"), id=id)
-        return replace(session, tags=(tag,), model=None)
+        session = chat(system(rules), user("Hi"), reply("Hello"), id=id, model=None)
+        return replace(session, tags=(tag,))
 
     Store().add([run("a", "v=1", "Be brief."), run("b", "v=2", "Be kind and thorough. " * 40)])
     app = screen("pages/overview.py", split="v=2")

@@ -96,7 +96,7 @@ def test_they_outlast_the_switch_and_a_change_of_session():
     for is_on in (False, True):
         rerun(labelled(app.toggle, "What if").set_value(is_on))
     choose(app, "Session", "sample-coding")
-    assert open_policy(app) == {"version": 1} | MINE
+    assert open_policy(app) == MINE
     assert app.session_state["view"].budget == 2500
 
 
@@ -139,3 +139,25 @@ def test_a_budget_keeps_its_form(budget, nudged, is_nudged):
     save(app)
     expected = policy_from(table | {"budget": nudged if is_nudged else budget})
     assert saved_policies(Store())["mine"] == expected
+
+
+def test_saving_a_policy_without_them_keeps_them():
+    app = policy_screen(MINE)
+    choose(app, "Policy", "claude-code")
+    save(app)
+    choose(app, "Policy", "lru")
+    assert (open_policy(app)["pins"], open_policy(app)["budget"]) == (MINE["pins"], MINE["budget"])
+
+
+def test_a_policys_own_shares_and_budget_are_not_replaced():
+    own = {"total": 3000, "allocation": {"history": 0.5}}
+    save_policy(Store(), policy_from({"budget": own, "strategies": WINDOW}), "B")
+    app = policy_screen(MINE | {"pins": []})
+    choose(app, "Policy", "B")
+    assert open_policy(app) == {}
+    rerun(labelled(app.slider, "Budget in tokens").set_value(2800))
+    choose(app, "Policy", "balanced-100k")
+    choose(app, "Policy", "B")
+    assert app.session_state["view"].budget == 2800
+    choose(app, "Policy", "lru")
+    assert open_policy(app)["budget"] == MINE["budget"]

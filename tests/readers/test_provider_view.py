@@ -5,7 +5,7 @@ import pytest
 import ctxreplay as cr
 from ctxreplay.model import Kind
 from ctxreplay.views.compaction import compaction_report
-from ctxreplay.views.evictions import evictions_headline
+from ctxreplay.views.evictions import evictions_headline, lifelines
 from tests.support.claude_code import ClaudeLog
 from tests.support.providers import (
     FACT,
@@ -38,7 +38,9 @@ def test_claude_answers_from_its_summary_in_the_call_that_wrote_it():
     assert texts(session, 3) == ["You help.", "A crate is late.", "Going.", "Which crate?"]
     assert run.compactions == [2]
     assert "by the provider" in compaction_report(run.replay, 2).sentence
-    assert evictions_headline(run.replay).endswith("It was compacted by the provider.")
+    assert evictions_headline(run.replay, lifelines(run.replay)).endswith(
+        "It was compacted by the provider."
+    )
     found = verdict(session)
     assert (found.verdict, found.left_at) == ("lost_in_summary", 2)
     assert found.details == ["It was summarised: the provider compacted the history."]
@@ -165,7 +167,7 @@ def test_a_request_or_its_response_overrides_the_models_rule():
     applied = [{"type": "clear_thinking_20251015", "cleared_thinking_turns": 1}]
     session = pondering("claude-opus-4-6", last={"context_management": {"applied_edits": applied}})
     assert "the provider leaves out the reasoning" in verdict(session).details[0]
-    assert "only reasoning left the prompt" in evictions_headline(cr.replay(session).replay)
+    assert "only reasoning left the prompt" in evictions_headline(cr.replay(session).replay, [])
 
 
 def test_old_thinking_also_leaves_a_claude_code_log():

@@ -138,3 +138,21 @@ def test_of_many_chats_that_open_alike_only_the_right_one_is_compared(store, mon
     outcomes = [one.outcome for (one,) in store.add_files(files)]
     assert outcomes == ["replaced", "unchanged", "unchanged", "added", "replaced"]
     assert (loaded, len(store.listings())) == ([first[7][0].id], 31)
+
+
+@pytest.mark.parametrize("change", [{"window": 3}, {"model": "gpt-4o-mini"}, {"id": "other"}])
+def test_two_runs_that_say_the_same_are_both_kept(store, change):
+    def run(window=99, model="gpt-4o", id=None):
+        said = exchanges(4)
+        calls = [
+            {
+                "request": {"model": model, "messages": said[:end][-window:]},
+                "response": {"id": id and f"{id}{end}", "choices": [{"message": said[end]}]},
+            }
+            for end in range(1, len(said), 2)
+        ]
+        return replace(read(calls)[0], id="task")
+
+    first = run(id="first") if "id" in change else run()
+    outcomes = [store.add([one])[0].outcome for one in (first, run(**change), first)]
+    assert (outcomes, ids(store)) == (["added", "added", "unchanged"], ["task~2", "task"])

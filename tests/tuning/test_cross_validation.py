@@ -94,7 +94,7 @@ def test_each_session_is_reported_under_the_choice_made_without_it():
     ("tuning", "verdict", "words"),
     [
         (tuned(*[[(9.9, 20), (5, 10)]] * 4), "change nothing", "no policy that keeps enough"),
-        (tuned(*[[(5, 2), (5, 2)]] * 4, needs=2), "no clear winner", "too few needs"),
+        (tuned(*[[(5, 2), (5, 2)]] * 4, needs=2), "no clear winner", "too few earlier things"),
         (tuned(*[[(5, 0), (5, 0)]] * 4, needs=0), "no clear winner", "Nothing was measured"),
         (tuned(*[[(5, 20), FULL]] * 2), "no clear winner", "it takes 3 sessions"),
         (tuned([(5, 20), FULL]), "no clear winner", "The cheapest here is window"),

@@ -14,7 +14,9 @@ from tests.support.sessions import chat, exchanges, reply, system, user
 TALK = exchanges(5)
 
 
-def recorded(talk=TALK, rules="Be brief. Never refund.", tools=("track", "refund"), window=99):
+def recorded(
+    talk=TALK, rules="Be brief. Never refund.", tools=("track", "refund"), window=99, side=None
+):
     """A log of whole requests, by an application that sends only the last messages."""
     offered = [{"type": "function", "function": {"name": name}} for name in tools]
     calls = [
@@ -28,7 +30,10 @@ def recorded(talk=TALK, rules="Be brief. Never refund.", tools=("track", "refund
         }
         for end in range(1, len(talk), 2)
     ]
-    (session,) = cr.read(calls)
+    if side:
+        asked = {"model": "gpt-4o", "messages": [system(side), user("Search the archive.")]}
+        calls.insert(2, {"request": asked, "response": {"choices": [{"message": reply("Found.")}]}})
+    (session,) = cr.read([call | {"session_id": "s"} for call in calls])
     return cr.replay(session).replay
 
 
@@ -53,6 +58,7 @@ def test_equal_runs_do_not_differ():
             ["differs"],
         ),
         ({"tools": ["track"]}, "tools", 1, "Only the other has refund.", ["not sent"]),
+        ({"tools": ["refund", "track"]}, "tools", 1, "in another order", []),
         ({"window": 5}, "what was dropped", 4, "In this run, “user: u1", ["dropped"] * 4),
         (
             {"talk": [*TALK[:4], user("Something else"), *TALK[5:]]},
@@ -71,6 +77,23 @@ def test_one_change_is_found_at_its_turn_and_nothing_else(change, what, turn, wo
     assert [one.why for one in runs.lacks] == lacked
 
 
+@pytest.mark.parametrize("turn", [3, 6])
+def test_a_side_call_is_compared_with_its_like(turn):
+    good = recorded(side="Never delete.")
+    assert verdicts(TwoRuns(good, good, turn)) == {}
+    runs = TwoRuns(recorded(side="Delete freely."), good, turn)
+    assert (verdicts(runs), runs.good_turn) == ({"system prompt": 3}, turn)
+    assert verdicts(TwoRuns(good, recorded(), turn)) == {"content": 3}
+
+
+def test_equal_messages_count_one_by_one():
+    talk = [message for n in range(5) for message in (user("Go on."), reply(f"Step {n}."))]
+    runs = TwoRuns(recorded(talk, window=5), recorded(talk), 5)
+    assert sorted((one.piece.block.text, one.why) for one in runs.lacks) == [
+        (text, "dropped") for text in ("Go on.", "Go on.", "Step 0.", "Step 1.")
+    ]
+
+
 def test_what_the_good_run_dropped_is_not_blamed_on_the_bad_one():
     runs = TwoRuns(recorded(), recorded(window=5), 5)
     assert runs.divergences[3].sentence.startswith("In the other,")
@@ -80,6 +103,7 @@ def test_what_the_good_run_dropped_is_not_blamed_on_the_bad_one():
 def test_runs_of_unlike_lengths_are_compared_as_far_as_both_go():
     runs = TwoRuns(recorded(), recorded(TALK[:4]), 5)
     assert (verdicts(runs), runs.good_turn) == ({}, 2)
+    assert "this one has 5 turns and the other 2" in runs.headline
     early = TwoRuns(recorded(), recorded(), 1, good_turn=2)
     assert [(one.why, one.sentence) for one in early.lacks] == [("comes later", "at turn 2")] * 2
 

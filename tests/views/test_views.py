@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import ctxreplay as cr
+from ctxreplay.analysis.forgetting.trace import trace
+from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.charts.priorities import around_cut_off
 from ctxreplay.engine.budget import reallocated
 from ctxreplay.engine.replay import Replay
@@ -102,6 +104,10 @@ def test_evictions_and_decay_agree_with_the_prompts_about_restored_blocks():
     assert f"the last prompt holds {back} of those" in evictions.evictions_headline(
         recall, [*lives.values()]
     )
+    late = next(life for life in lives.values() if life.evicted_at > life.event.turn)
+    assert late.cause.endswith(f"first missing at turn {late.evicted_at}")
+    found = trace(recall, Fact.of_text(late.piece.block.text, late.piece.at), late.evicted_at)
+    assert found.sentence.endswith(f"left the prompt at turn {late.evicted_at}.")
     alone = Replay(session, cr.load_policy("sliding-window", budget=2500))
     assert decay.survival(alone)["history"][-1] < 0.05 < decay.survival(recall)["history"][40]
 

@@ -33,7 +33,7 @@ def score_curves(lines: Sequence[ScoreLine], unit: AgeUnit, decay: Decay | None)
         cross = {"symbol": "x", "size": 11, "color": colour}
         traces.append(
             style.scatter("", "markers", x[leaves], np.take(line.scores, leaves), marker=cross)
-            | {"showlegend": False, "legendgroup": colour, "hoverinfo": "skip"}
+            | {"showlegend": False, "legendgroup": colour, "hoverinfo": "skip", "cliponaxis": False}
         )
     if not all(all(line.is_held) for line in lines):
         key = {"line": {"color": style.INK, "dash": "dot"}, "marker": {"symbol": "x", "size": 9}}

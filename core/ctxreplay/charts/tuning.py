@@ -45,7 +45,8 @@ def peaks(tokens: Sequence[int], budget: int) -> Figure:
         [bars | {"hovertemplate": "%{y:,} tokens<extra></extra>"}],
         height=210,
         bargap=0.15,
-        xaxis={"title": "sessions, the largest first", "showgrid": False, "tickformat": ",d"},
+        xaxis={"title": "sessions, the largest first", "showgrid": False, "tickformat": ",d"}
+        | ({"dtick": 1} if len(tokens) < 12 else {}),
         yaxis={"title": "peak tokens", "tickformat": ",d"},
         shapes=[style.horizontal_line(budget)],
     )

@@ -4,10 +4,11 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import starmap
 from operator import attrgetter
 from typing import Literal
 
-from ctxreplay.model import Block, Kind, Session
+from ctxreplay.model import Block, Kind, Origin, Session, Turn
 from ctxreplay.model.block import FIXED_KINDS
 from ctxreplay.model.session import MADE_ID, TICKET_FORMATS
 from ctxreplay.store.rows import text_hash
@@ -80,9 +81,21 @@ def _goes_on_from(later: Session, earlier: Session) -> bool:
     old, new = ([_content(block) for block in s.blocks] for s in (earlier, later))
     if old[:settled] != new[:settled] or not set(old[settled:]) <= set(new[settled:]):
         return False
-    return len(later.turns) >= len(earlier.turns) and all(
-        not one.usage or (other.usage and one.usage.prompt_tokens == other.usage.prompt_tokens)
-        for one, other in zip(earlier.turns, later.turns, strict=False)
+    pairs = zip(earlier.turns, later.turns, strict=False)
+    return len(later.turns) >= len(earlier.turns) and all(starmap(_may_be_one_call, pairs))
+
+
+def _may_be_one_call(earlier: Turn, later: Turn) -> bool:
+    """Two runs of one task can say the same, and differ only in what was sent, or to whom."""
+    bills = [turn.usage and turn.usage.prompt_tokens for turn in (earlier, later)]
+    are_whole = all(
+        turn.origin is Origin.RECORDED and not turn.incomplete for turn in (earlier, later)
+    )
+    return (
+        (not earlier.usage or bills[0] == bills[1])
+        and len({earlier.model, later.model} - {None}) < 2
+        and len({earlier.id, later.id} - {None}) < 2
+        and (not are_whole or earlier.prompt == later.prompt)
     )
 
 

@@ -247,6 +247,11 @@ class Tuning:
         if not self.best.policy.keeps_verbatim and self.best.needs_verbatim < self.best.needs_met:
             kept = f"only {percent(self.best.needs_verbatim)} keep their source word for word"
             said.append(f"A ledger or summary flatters needs met: {kept}.")
+        shown = self.scores[:, [one.index for one in self.shortlist.values()]]
+        if shown[..., [Metric.OVERFLOWS, Metric.OVER_WINDOW]].any():
+            said.append(
+                "A turn that does not fit would be refused, so it counts as keeping nothing."
+            )
         return [*said, _REPLIES_ARE_FIXED]
 
     @property

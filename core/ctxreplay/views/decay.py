@@ -223,4 +223,7 @@ def survival_headline(shares: dict[str, NDArray[np.float64]], is_unseen: bool = 
     if overall.min() > 0.5:
         return f"At least {overall.min():.0%} of the content is still whole at every age."
     half = int(np.argmax(overall <= 0.5))
+    if overall[half:].max() > 0.5:
+        lowest = f"{overall.min():.0%} at {counted(int(overall.argmin()), 'turn')} old"
+        return f"Old content leaves and comes back. The least of it that is there is {lowest}."
     return f"Half of the content is gone by the time it is {counted(half, 'turn')} old."

@@ -38,7 +38,9 @@ class Lifeline:
     def cause(self) -> str:
         edit, by = self.event.edit, self.event.strategy
         who = "" if by == LOG else f" by {by}"
-        return f"{edit.state} at turn {self.event.turn:,}{who}: {edit.reason}"
+        said = f"{edit.state} at turn {self.event.turn:,}{who}: {edit.reason}"
+        is_delayed = self.evicted_at > self.event.turn
+        return said + f"; restored, and so first missing at turn {self.evicted_at:,}" * is_delayed
 
     @property
     def consequence(self) -> str:

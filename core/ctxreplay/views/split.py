@@ -65,7 +65,7 @@ class SplitStats:
     def headline(self) -> str:
         (first, one), (second, other) = self._sides.items()
         own, others = self._medians(_WHOLE)
-        said = [f"The median prompt holds {own:,} tokens for {first}, and {others:,} for {second}."]
+        said = [f"The median prompt holds {own:,} tokens ({first}) against {others:,} ({second})."]
         gaps = {name: abs(a - b) for name in self._sections for a, b in [self._medians(name)]}
         if widest := max((name for name in gaps if gaps[name]), key=gaps.__getitem__, default=""):
             sizes = "{:,} against {:,}".format(*self._medians(widest))
@@ -96,7 +96,11 @@ class SplitStats:
 
     @property
     def _sections(self) -> list[str]:
-        return [name for name in self._sizes[0] | self._sizes[1] if name != _WHOLE]
+        return [
+            name
+            for name in self._sizes[0] | self._sizes[1]
+            if name != _WHOLE and any(self._medians(name))
+        ]
 
     def _medians(self, section: str) -> list[int]:
         return [some.get(section, [0])[0] for some in self._sizes]

@@ -41,7 +41,7 @@ def _unpaired(replay: Replay) -> Iterator[tuple[int, tuple[int, bool]]]:
     for delta, (came, left) in zip(replay.index.deltas, replay.moves, strict=True):
         balance = balances.setdefault(delta.lane, {})
         for sign, piece in (*((1, p) for p in came), *((-1, p) for p in left)):
-            if piece.at in partnered and piece.block.kind in _PAIRED:
+            if piece.at in partnered and piece.block.kind in _PAIRED:  # not a recalled quotation
                 is_call = piece.block.kind is Kind.TOOL_CALL
                 key = _call_at(piece)
                 balance[key] = balance.get(key, 0) + (sign if is_call else -sign)
@@ -60,9 +60,7 @@ def _misplaced(replay: Replay) -> Iterator[tuple[int, tuple[int, bool]]]:
         asker, orphan = None, None
         for piece in replay.pieces(turn.number):
             block = piece.block
-            is_paired = block.kind in _PAIRED and (
-                piece.at in partnered or (piece.at < 0 and block.call_id)
-            )
+            is_paired = block.call_id if piece.at < 0 else piece.at in partnered
             if is_paired and block.kind is not Kind.TOOL_CALL:
                 if not awaited.pop(_name(piece, blocks), None):
                     orphan = piece
@@ -88,6 +86,7 @@ def _partnered(replay: Replay) -> set[int]:
     return {
         at
         for at, block in enumerate(session.blocks)
+        if block.kind in _PAIRED
         if at in answered or block.call is not None or (block.call_id and at not in unsent)
     }
 

@@ -307,6 +307,12 @@ class _Tracer:
         own = (event for event in cuts if source in event.blocks)
         first = next((event for event in own if not self._outlives(source, event)), None)
         name, when = self.chat.name(source), first.turn if first else left_at
+        recalled = ""
+        if first and any(piece.at == source and piece.state is State.RESTORED for piece in last):
+            recalled = (
+                f"That was at turn {when:,}. It was recalled last for turn {turns[had or 0]:,}."
+            )
+            when = left_at
         did, would = "left the prompt", "would have left the prompt"
         if first and first.edit.state is State.SHORTENED:
             did, would = "was cut down", "would have been cut down"
@@ -332,6 +338,7 @@ class _Tracer:
                 f"{name} {would} at turn {when:,}{tail}",
             ),
             _why(first),
+            recalled,
             f"The last copy of the fact left at turn {left_at:,}." if left_at > when else "",
             self._echo(),
             alike and f"But {alike}, which is in the prompt, may say the same in other words.",

@@ -56,13 +56,10 @@ def _save(policy: Policy, name: str, may_replace: bool = False) -> None:
         st.session_state["taken"] = name
         return
     try:
-        save_policy(store, policy, name)
+        drafts.mark_saved(save_policy(store, policy, name))
     except InputError as error:
         st.toast(text.plain(str(error)), icon=":material/error:")
         return
-    drafts.discard()
-    drafts.held().policies.pop(name, None)
-    drafts.choose(name, budget=0)
     st.toast(text.plain(f"Saved as {name}."))
 
 

@@ -1,0 +1,1 @@
+"""Editing, sharing out, weighing and saving the simulated policy."""
