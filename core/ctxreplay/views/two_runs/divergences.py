@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from ctxreplay.analysis.labels import block_name
 from ctxreplay.model import Kind
 from ctxreplay.text.phrases import common_start, excerpt, listed
-from ctxreplay.views.two_runs.sides import BlockKey, Side, key_of
+from ctxreplay.views.two_runs.sides import BlockKey, RunSide, key_of
 
 _FIXED_NAMES = {Kind.SYSTEM: "system prompt", Kind.TOOL_DEFINITION: "tools"}
 _MAX_DIFFED_LINES = 2000
@@ -24,12 +24,12 @@ class Divergence(NamedTuple):
     detail: str = ""
 
 
-def divergences(bad: Side, good: Side) -> list[Divergence]:
+def divergences(bad: RunSide, good: RunSide) -> list[Divergence]:
     fixed = (_fixed(kind, bad, good) for kind in _FIXED_NAMES)
     return [*fixed, _content(bad, good), _dropped(bad, good), _model(bad, good)]
 
 
-def _fixed(kind: Kind, bad: Side, good: Side) -> Divergence:
+def _fixed(kind: Kind, bad: RunSide, good: RunSide) -> Divergence:
     what = _FIXED_NAMES[kind]
     if hidden := [side for side in (bad, good) if side.may_hide(kind)]:
         whose = "This run's log does" if hidden == [bad] else "The other's log does"
@@ -50,7 +50,7 @@ def _fixed(kind: Kind, bad: Side, good: Side) -> Divergence:
     return Divergence(what, "same", "The same at every turn that both reach.")
 
 
-def _content(bad: Side, good: Side) -> Divergence:
+def _content(bad: RunSide, good: RunSide) -> Divergence:
     sides = bad, good
     for pair in zip_longest(*(side.content for side in sides)):
         if None in pair:
@@ -70,7 +70,7 @@ def _content(bad: Side, good: Side) -> Divergence:
     return Divergence("content", "same", "The same messages, calls and results.")
 
 
-def _dropped(bad: Side, good: Side) -> Divergence:
+def _dropped(bad: RunSide, good: RunSide) -> Divergence:
     what, sides = "what was dropped", (bad, good)
     if any(side.is_bare for side in sides):
         return Divergence(what, "cannot tell", "A transcript does not show what was sent.")
@@ -94,7 +94,7 @@ def _dropped(bad: Side, good: Side) -> Divergence:
     return Divergence(what, "same", "The same." if any(gone) else "Neither log shows any.")
 
 
-def _evictions(side: Side) -> dict[tuple[BlockKey, int], tuple[int, str]]:
+def _evictions(side: RunSide) -> dict[tuple[BlockKey, int], tuple[int, str]]:
     """Each evicted block with the place in the chain at which it left, and a sentence on that."""
     places, blocks = {turn: i for i, turn in enumerate(side.chain)}, side.replay.session.blocks
     return {
@@ -104,7 +104,7 @@ def _evictions(side: Side) -> dict[tuple[BlockKey, int], tuple[int, str]]:
     }
 
 
-def _model(bad: Side, good: Side) -> Divergence:
+def _model(bad: RunSide, good: RunSide) -> Divergence:
     for turn, other in zip(bad.chain, good.chain, strict=False):
         sessions = bad.replay.session, good.replay.session
         own, others = (

@@ -19,7 +19,7 @@ def key_of(block: Block) -> BlockKey:
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class RunSide:
     """The turns that lead up to the end of one lane."""
 
     replay: Replay
@@ -86,13 +86,13 @@ def held_whole(replay: Replay, turn: int) -> dict[BlockKey, list[Piece]]:
     return held
 
 
-def sides_of(replay: Replay) -> dict[int, Side]:
+def sides_of(replay: Replay) -> dict[int, RunSide]:
     """By lane, the chain that ends with it."""
     left, last = departures(replay), {d.lane: d.turn.number for d in replay.index.deltas}
-    return {lane: Side(replay, replay.chain(turn), left) for lane, turn in last.items()}
+    return {lane: RunSide(replay, replay.chain(turn), left) for lane, turn in last.items()}
 
 
-def paired(bad: dict[int, Side], good: dict[int, Side]) -> list[tuple[Side, Side]]:
+def paired(bad: dict[int, RunSide], good: dict[int, RunSide]) -> list[tuple[RunSide, RunSide]]:
     """The longest of each, then others that open alike, in order. Some may find no partner."""
     own, others = list(bad.values()), list(good.values())
     longest = [max(range(len(some)), key=lambda i: len(some[i].chain)) for some in (own, others)]
