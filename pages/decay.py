@@ -29,8 +29,13 @@ if strategies:
     positions = {blocks[at].id: at for at in decay.scored_blocks(now.replay)}
     wanted = url_state.current().plotted
     plotted = [id for id in wanted.split(" ") if id in positions]
-    if not plotted and wanted != url_state.NOTHING:
-        plotted = [blocks[at].id for at in decay.example_blocks(now.replay)]
+    is_example = not plotted and wanted != url_state.NOTHING
+    shown = decay.example_blocks(now.replay) if is_example else [positions[id] for id in plotted]
+    unit = decay.age_unit(now.replay, recency)
+    lines = decay.score_lines(now.replay, strategy, shown[:6], unit)
+    if is_example and decay.are_jagged(lines):
+        lines, shown = lines[-1:], shown[-1:]
+    plotted = [blocks[at].id for at in shown[:6]]
     with st.container(horizontal=True, key="beside_heading"):
         text.heading(f"Score against age, under {strategy.kind}")
         chooser = st.popover("Choose blocks", type="tertiary", key="chooser", on_change="rerun")
@@ -44,16 +49,14 @@ if strategies:
             width=520,
             **url_state.bound(
                 "plotted",
-                plotted[:6],
+                plotted,
                 lambda ids: url_state.update(plotted=" ".join(ids) or url_state.NOTHING),
             ),
         )
     if strategy.decay_settings:
         place = now.run.policy.strategies.index(strategy)
         editor.strategy_settings(now.run.policy, place, strategy.decay_settings)
-    if plotted:
-        unit = decay.age_unit(now.replay, recency)
-        lines = decay.score_lines(now.replay, strategy, [positions[id] for id in plotted[:6]], unit)
+    if lines:
         chart.show(score_curves(lines, unit, recency), "ages", on_data=turns.go_to)
 
 left, right = st.columns(2, gap="large")

@@ -69,7 +69,7 @@ left, right = st.columns(2, gap="large")
 with left:
     text.heading("The tools that take the most tokens")
     table.show(
-        ["tool", "calls", "tokens, over all prompts", "modelled cost"],
+        ["tool", "calls", "tokens sent", "modelled cost"],
         (
             [tool, f"{calls:,}", f"{tokens:,}", dollars(cost) if cost else "no price"]
             for tool, calls, tokens, cost in stats.costliest_tools(ids)

@@ -252,3 +252,10 @@ def test_a_finding_opens_one_case_and_says_what_its_tokens_are():
         "large",
     )
     assert "summed over the turns that carry it" in stakes(found)
+
+
+def test_priorities_speaks_only_for_what_its_strategy_ranks():
+    replay = Replay(chat(*exchanges(5)), policy("clear-tool-results", "sliding-window", room=50))
+    window, clearing = priorities.ranking_strategies(replay)
+    assert priorities.ranking(replay, 4, window).headline.startswith("2 messages were evicted")
+    assert priorities.ranking(replay, 4, clearing).headline.startswith("Of what clear-tool-results")

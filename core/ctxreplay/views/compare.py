@@ -105,8 +105,10 @@ def figures(runs: Sequence[Scored]) -> dict[str, list[str]]:
             "Read from the cache": f"{cost.reuse:.0%}",
             "Modelled input cost": money(run, cost.dollars, cost.weighted_tokens),
             "With what is fetched again": money(run, cost.net_dollars, cost.amount),
-            "Against the first": cost_difference(-saving.net),
-            "If much more is fetched again": cost_difference(-saving.pessimistic),
+            "Against the first": "–" if run is runs[0] else cost_difference(-saving.net),
+            "If much more is fetched again": "–"
+            if run is runs[0]
+            else cost_difference(-saving.pessimistic),
             "Extra turns that cancel a saving": f"{extra_turns:,}" if extra_turns else "–",
             "The user's words kept": "–" if words.share is None else percent(words.share),
             "Needs met": f"{needs.met:,} of {len(needs.all):,}",

@@ -18,7 +18,7 @@ from ctxreplay.text.phrases import counted, duration
 from ctxreplay.views.evictions import Lifeline, arrived, departures
 from ctxreplay.views.priorities import ranking_strategies
 
-_MAX_POINTS = 150
+_FEW_POINTS, _MAX_POINTS = 10, 150
 AgeUnit = Literal["seconds", "turns"]
 USUAL_DECAYS = {f"{rate} an hour": decay_at(rate) for rate in (0.02, 0.05, 0.1)}
 
@@ -126,6 +126,14 @@ def score_lines(
     return lines
 
 
+def are_jagged(lines: Sequence[ScoreLine]) -> bool:
+    """Scores that follow each request jump so much that several cannot be told apart."""
+    steps = [
+        np.abs(np.diff(line.scores)).mean() for line in lines if len(line.scores) > _FEW_POINTS
+    ]
+    return bool(steps and np.mean(steps) > 0.1 * max(max(line.scores) for line in lines))
+
+
 def _changes(replay: Replay, life: Lifeline | None) -> list[int]:
     """The turns at which it left or came back."""
     if not life:
@@ -223,7 +231,7 @@ def survival_headline(shares: dict[str, NDArray[np.float64]], is_unseen: bool = 
     if overall.min() > 0.5:
         return f"At least {overall.min():.0%} of the content is still whole at every age."
     half = int(np.argmax(overall <= 0.5))
-    if overall[half:].max() > 0.5:
-        lowest = f"{overall.min():.0%} at {counted(int(overall.argmin()), 'turn')} old"
-        return f"Old content leaves and comes back. The least of it that is there is {lowest}."
-    return f"Half of the content is gone by the time it is {counted(half, 'turn')} old."
+    said = f"Half of the content is gone by the time it is {counted(half, 'turn')} old"
+    if (most := overall[half:].max()) > 0.5:
+        return f"{said}, but much comes back: at one later age, {most:.0%} is in the prompt."
+    return f"{said}."

@@ -6,6 +6,7 @@ from ctxreplay.analysis.labels import block_name
 from ctxreplay.engine.edits import Drop, Event, Piece, Rewrite, State
 from ctxreplay.engine.replay import Replay
 from ctxreplay.engine.strategy import Strategy, positions, scores
+from ctxreplay.model import FIXED_KINDS
 from ctxreplay.text.phrases import counted, listed
 
 
@@ -35,6 +36,8 @@ class Ranking:
     """What left at this turn."""
     waiting: list[RankedUnit]
     protected: list[RankedUnit]
+    is_partial: bool = False
+    """The prompt has content that this strategy does not rank."""
 
     @property
     def next_to_go(self) -> RankedUnit | None:
@@ -47,11 +50,13 @@ class Ranking:
             counted(len(self.gone), "message was", "messages were") if self.gone else "Nothing was"
         )
         lead = f"{gone} evicted at turn {self.turn:,}"
+        if self.is_partial:
+            lead = f"Of what {self.strategy.kind} ranks, {lead[0].lower()}{lead[1:]}"
         if (following := self.next_to_go) and following.leaves:
             return f"{lead}; next to go, at turn {following.leaves.turn:,}, is “{following.name}”."
         if self.waiting:
             return f"{lead}; the lowest that stays is “{self.waiting[0].name}”."
-        return f"{lead}, and nothing else in the prompt may leave."
+        return f"{lead}, and nothing else may leave."
 
     @property
     def explanation(self) -> str:
@@ -76,9 +81,10 @@ class Ranking:
 
 
 def ranking_strategies(replay: Replay) -> list[Strategy]:
-    """Those that trim, with any that score by more than order first."""
+    """Those that trim. First those that acted, then those that score by more than order."""
     trimming = [s for s in replay.policy.strategies if type(s).trim is not Strategy.trim]
-    return sorted(trimming, key=lambda strategy: strategy.ranks_by_order)
+    acted = {event.strategy for event in replay.events}
+    return sorted(trimming, key=lambda one: (one.kind not in acted, one.ranks_by_order))
 
 
 def ranking(replay: Replay, turn: int, strategy: Strategy) -> Ranking:
@@ -98,7 +104,10 @@ def ranking(replay: Replay, turn: int, strategy: Strategy) -> Ranking:
     units: dict[int, list[int]] = {}
     for i, piece in enumerate(pieces):
         units.setdefault(index.unit[piece.at], []).append(i)
-    found = Ranking(strategy, turn, [], [], [])
+    is_partial = any(
+        p.block.kind not in FIXED_KINDS and not strategy.acts_on(p) for p in held.values()
+    )
+    found = Ranking(strategy, turn, [], [], [], is_partial)
     for unit, members in sorted(units.items(), key=lambda item: max(totals[i] for i in item[1])):
         best = max(members, key=totals.__getitem__)
         piece, protection = pieces[best], _protection(replay, turn, unit)
