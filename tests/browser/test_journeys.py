@@ -120,4 +120,4 @@ def test_a_compaction_opens_from_its_marker(page, tmp_path):
     with dashboard(tmp_path, log) as address:
         page.goto(address)
         click_chart(page, "timeline", 159 / 174, 0.7)
-        expect(page.get_by_text("The compaction before turn 160 cut the prompt")).to_be_visible()
+        expect(page.get_by_text("The compaction before turn 160, by Claude Code")).to_be_visible()
