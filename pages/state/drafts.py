@@ -61,7 +61,8 @@ def current() -> Policy:
 def remember(policy: Policy) -> None:
     """Called whenever a simulation is shown, so nothing that replaces it has to."""
     view, drafts = url_state.current(), held()
-    drafts.last, drafts.budgets[view.policy], stored = view, view.budget, _stored(view.policy)
+    drafts.last = UrlState(view.session, policy=view.policy, budget=view.budget, edited=view.edited)
+    drafts.budgets[view.policy], stored = view.budget, _stored(view.policy)
     own = set(drafts.pins) - set(stored.pins if stored else ())
     bare = policy.model_copy(update={"pins": tuple(pin for pin in policy.pins if pin not in own)})
     if stored and not stored.budget.allocation and _shares(policy) == drafts.shares:

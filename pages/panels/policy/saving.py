@@ -4,7 +4,7 @@ import streamlit as st
 
 from ctxreplay.engine.policy import Policy
 from ctxreplay.model import InputError
-from ctxreplay.policies.files import parse_policy, save_policy, saved_policies, unused_name
+from ctxreplay.policies.files import parse_policy, presets, save_policy, saved_policies, unused_name
 from ctxreplay.text.phrases import counted
 from pages.state import audit, cache, drafts, url_state
 from pages.widgets import download, paste, text
@@ -13,7 +13,7 @@ from pages.widgets import download, paste, text
 def show(policy: Policy) -> None:
     is_admin, saved = audit.store().actor.is_admin, cache.saved()
     name = policy.name
-    if not (name in saved and url_state.current().policy == name):
+    if name in presets() or not (name in saved and url_state.current().policy == name):
         name = unused_name(name, saved)
     key = f"name of {name}"  # the box starts afresh for another policy
     with (

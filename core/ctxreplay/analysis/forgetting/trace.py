@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cache
 from itertools import takewhile
 from typing import Any
 
@@ -176,11 +177,12 @@ class _Tracer:
         )
 
     def _superseded(self) -> Trace | None:
-        for old, old_at, new, new_at in corrections(self.replay.session, self.seen):
-            words = " ".join(self.fact.parts)
-            is_about = self.fact.is_in(old) or Fact.typed(old).is_in(words)
+        session, words = self.replay.session, " ".join(self.fact.parts)
+        typed = session.cached(Fact.typed, lambda: cache(Fact.typed))  # each compiles a pattern
+        for old, old_at, new, new_at in corrections(session, self.seen):
+            is_about = self.fact.is_in(old) or typed(old).is_in(words)
             is_same = self.fact.at in (None, old_at) or self.fact.is_in(old)
-            if is_about and is_same and not Fact.typed(new).is_in(words):
+            if is_about and is_same and not typed(new).is_in(words):
                 is_stale = self.life[self.turn] and not self._is_bare()
                 return self._verdict(
                     Verdict.SUPERSEDED,
