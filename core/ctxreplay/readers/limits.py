@@ -1,6 +1,7 @@
 """Size limits on input. They lie well above real logs, and keep a runaway file out of memory."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator
 
 from ctxreplay.model import InputError
@@ -18,6 +19,7 @@ ROWS = 5_000_000
 VALUES = 50_000_000
 """Cells of a table, or lists and objects of JSON: each takes far more room in memory than saved."""
 NO_MEMORY = "it needs more memory than there is; split it into parts"
+_LINE_START = re.compile(rb"\n(?=[^ \t])")
 
 
 def check(found: int, limit: int, unit: str) -> None:
@@ -42,6 +44,5 @@ def as_text_file(pieces: Iterable[bytes]) -> Iterator[bytes]:
     """
     lines = 0
     for piece in pieces:
-        indented = piece.count(b"\n ") + piece.count(b"\n\t") + piece.endswith(b"\n")
-        check(lines := lines + piece.count(b"\n") - indented, ROWS, "lines")
+        check(lines := lines + len(_LINE_START.findall(piece)), ROWS, "lines")
         yield piece
