@@ -159,6 +159,12 @@ def test_what_is_lost_for_good_is_never_traded_unless_the_user_allows_it(columns
     assert names(tuned(*sessions, allow_loss=True, **columns).best) == ["ledger"]
 
 
+def test_a_policy_that_only_cuts_new_results_is_not_said_to_lose_the_users_words():
+    shortlist = tuned(*[[(8, 20), (5, 20)]] * 4, new_blocks_cut=[0, 0, 0, 1]).shortlist
+    assert names(shortlist["if new results may be cut"]) == ["ledger"]
+    assert "if the user's words may go" not in shortlist
+
+
 def test_the_headline_owns_up_to_shortened_pastes():
     tuning = tuned(*[[(8, 20), (5, 20)]] * 4, user_messages_cut=[0, 0, 0, 1])
     assert "all the user's words but the middle of 4 long messages" in tuning.sentence

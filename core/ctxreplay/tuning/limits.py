@@ -11,6 +11,7 @@ from ctxreplay.tuning.scoring import MET_BY_KIND, NEEDS_BY_KIND, Metric, ScoreTa
 
 Flags = NDArray[np.bool_]
 BASELINE = 0
+CUTS_WHAT_IS_NEW = "cuts what is new"
 _LEAST_SAVING = 0.02
 _IS_LOST_FOR_GOOD = np.isin(KINDS, LOST_FOR_GOOD)
 
@@ -86,7 +87,7 @@ def breaches(scores: ScoreTable, target: Target) -> dict[str, Flags]:
         found["loses a request or rule"] = (lost > lost[:, [BASELINE]]).any(axis=(0, 2))
         cuts = scores[..., Metric.NEW_BLOCKS_CUT].any(axis=0)
         can_be_avoided = not np.any([cuts, *found.values()], axis=0).all()
-        found["cuts what is new"] = cuts & can_be_avoided
+        found[CUTS_WHAT_IS_NEW] = cuts & can_be_avoided
     found["does not clear the target"] = assured.clip(0) < target.min_needs_met - 1e-9
     return found
 

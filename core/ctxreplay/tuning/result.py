@@ -256,7 +256,6 @@ class Tuning:
 
     @property
     def shortlist(self) -> dict[str, Candidate]:
-        lossy = self._chosen(self.target._replace(allow_loss=True)) if self.needs else None
         other, other_role = self.best_with_memory, "best with a ledger or summary"
         if not self.best.policy.keeps_verbatim:
             other, other_role = self.best_verbatim, "best with no ledger or summary"
@@ -264,7 +263,7 @@ class Tuning:
             "best": self._best,
             "closest": None if self._best or not self.needs else self._closest,
             other_role: other if self.needs else None,
-            "if the user's words may go": None if not lossy or lossy.is_within_limits else lossy,
+            **{f"if {loss}": lossy for loss, lossy in self._with_loss.items()},
             "as it runs now": self.baseline,
             "with nothing trimmed": self.candidates[BASELINE + 1],
         }
@@ -356,6 +355,15 @@ class Tuning:
         return None if i is None else self.candidates[i]
 
     @property
+    def _with_loss(self) -> dict[str, Candidate]:
+        """What `allow_loss` would choose instead, if anything, under the loss that it allows."""
+        lossy = self._chosen(self.target._replace(allow_loss=True)) if self.needs else None
+        if not lossy or lossy.is_within_limits:
+            return {}
+        only_cuts = lossy.breach == limits.CUTS_WHAT_IS_NEW
+        return {"new results may be cut" if only_cuts else "the user's words may go": lossy}
+
+    @property
     def _closest(self) -> Candidate:
         """The one with the fewest turns that do not fit, and then the most of its worst kind."""
         unfit = self.scores[..., [Metric.OVERFLOWS, Metric.OVER_WINDOW]].sum(axis=(0, 2))
@@ -382,8 +390,7 @@ class Tuning:
         if self.needs < ENOUGH:
             return f"the replies rely on too few earlier things to judge by ({self.needs})"
         if self._best is None:
-            lossy = self._chosen(self.target._replace(allow_loss=True))
-            unless = ", unless the user's words may go" if lossy else ""
+            unless = "".join(f", unless {loss}" for loss in self._with_loss)
             if self.product and self.baseline.worst_kind_met < self.min_needs_met:
                 unless += f", and as it runs now it keeps only {self.baseline.needs_phrase}"
             return f"no {self._tried} that was tried stays within the limits{unless}"
