@@ -1,4 +1,5 @@
 const NARROW = 560;
+const [LETTER, LINE] = [6, 20]; // the pixels that a caption takes
 const CONFIG = { displayModeBar: false };
 
 function attach(parent) {
@@ -42,6 +43,28 @@ function stacked(layout) {
   };
 }
 
+function wrapped(html, letters) {
+  let used = 0;
+  return html.replace(/<br>| ?(?:<(?!br>)[^>]*>|[^ <])+/g, (word) => {
+    const { length } = word.replace(/<[^>]*>/g, "");
+    used = word === "<br>" ? 0 : used + length;
+    if (used <= letters || used === length) return word;
+    used = length;
+    return `<br>${word.trimStart()}`;
+  });
+}
+
+// Plotly never breaks a line of text, so captions are broken here, and their rows made taller.
+function wrapCaptions(data, layout, width) {
+  const trace = data.find(({ meta }) => meta === "captions");
+  if (!trace) return;
+  const letters = Math.floor((width - layout.margin.l - layout.margin.r) / LETTER);
+  const lines = () => Math.max(...trace.text.map((text) => text.split("<br>").length));
+  const before = lines();
+  trace.text = trace.text.map((text) => wrapped(text, letters));
+  layout.height += (lines() - before) * LINE * trace.text.length;
+}
+
 async function draw(holder) {
   const { plot, cursor, shown } = holder;
   if (!window.Plotly) await import(new URL(shown.library, location.origin));
@@ -50,6 +73,7 @@ async function draw(holder) {
   const drawn = `${width} ${style.color} ${shown.figure}`;
   if (holder.drawn !== drawn) {
     const { data, layout } = JSON.parse(shown.figure);
+    wrapCaptions(data, layout, width);
     const isCramped = layout.yaxis.ticktext && layout.margin.l > 0.25 * width && width < NARROW;
     const fitted = isCramped ? stacked(layout) : layout;
     await Plotly.react(plot, data, { ...themed(fitted, style), width }, CONFIG);

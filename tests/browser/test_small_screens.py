@@ -1,5 +1,7 @@
 """Support staff's three screens, on a phone and by the keyboard alone."""
 
+from itertools import pairwise
+
 from playwright.sync_api import expect
 
 from tests.support.server import headline, settle
@@ -62,3 +64,13 @@ def test_bars_keep_their_width_on_a_phone(page, address):
         view = "session=sample-coding&policy=priority&part=tool%20results%0ARead"
         page.goto(f"{address}/{path}?{view}")
         assert page.locator(f".st-key-{key} .nsewdrag").bounding_box()["width"] > 280, path
+
+
+def test_the_reason_for_an_eviction_can_be_read_to_its_end_on_a_phone(page, address):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{address}/evictions?session=sample-coding&policy=priority")
+    captions = page.locator(".st-key-lives .textpoint")
+    expect(captions.first).to_contain_text("priority")
+    boxes = [caption.bounding_box() for caption in captions.all()]
+    assert max(box["x"] + box["width"] for box in boxes) < 390
+    assert all(a["y"] + a["height"] < b["y"] for a, b in pairwise(boxes))

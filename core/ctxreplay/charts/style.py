@@ -103,7 +103,7 @@ def captions(texts: Sequence[str], x: float, above: float) -> PlotlyTrace:
     """Words over each row's bar, which leaves the bars all the width."""
     y = [row - above for row in range(len(texts))]
     look = {"text": texts, "textposition": "top right", "textfont": {"size": 12}}
-    return labels(texts, [x] * len(texts)) | look | {"y": y}
+    return labels(texts, [x] * len(texts)) | look | {"y": y, "meta": "captions"}
 
 
 def rows_axis(names: Sequence[str]) -> dict[str, Any]:
