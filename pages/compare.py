@@ -18,11 +18,12 @@ from ctxreplay.views.compare import (
     figures,
     losses,
 )
+from ctxreplay.views.effect import unequal_totals
 from ctxreplay.views.sentences import bill_sentence
 from pages.panels import two_sessions
 from pages.panels.asking import ask_again, verify
 from pages.shell import sidebar, turns, what_if
-from pages.state import cache, url_state
+from pages.state import cache, drafts, url_state
 from pages.widgets import chart, rows, table, text
 
 now, names = sidebar.selection(), cache.policy_names()
@@ -30,8 +31,7 @@ if url_state.current().other:
     two_sessions.show(now)
     st.stop()
 
-own = now.run.policy.name
-own += " (edited)" if url_state.current().edited and own in names else ""
+own = drafts.label(now.run.policy)
 has_tools = any(block.kind is Kind.TOOL_RESULT for block in now.session.blocks)
 usual = [
     "as-recorded",
@@ -82,7 +82,8 @@ if not scored:
 table.show(["", *runs], ([name, *cells] for name, cells in figures([*scored.values()]).items()))
 text.with_needs(
     "The replies are held fixed, so this shows what was available to the model, not how it would "
-    f"have answered. A ledger or summary flatters needs met. {bill_sentence(now.run.bill)}"
+    f"have answered. A ledger or summary flatters needs met. {bill_sentence(now.run.bill)} "
+    + unequal_totals(run.needs.by_kind for run in scored.values())
 )
 if lost := losses([*scored.values()]):
     text.heading(f"What was needed and lost: {len(lost):,}")

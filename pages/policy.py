@@ -19,7 +19,7 @@ if policy.follows_log:
     now.headline("This is the session as it was logged. Start from a policy, or open one.")
 else:
     logged = Effect.of(cache.run(now.session, preset("as-recorded")).scored)
-    now.headline(effect_headline(policy.name, Effect.of(now.run.scored), logged))
+    now.headline(effect_headline(drafts.label(policy), Effect.of(now.run.scored), logged))
 left, right = st.columns(2, gap="large")
 with left:
     if policy.follows_log and (found := identified(now.replay)).trimmer:

@@ -16,6 +16,7 @@ from pages.widgets import text
 
 FIRST_POLICY = "priority"
 _NOT_SIZE = {"allocation", "lending"}
+_DISCARDED = "Those to this policy, and the pins and shares that you have not saved in a policy."
 
 
 def controls(recorded: Run) -> Policy:
@@ -102,6 +103,7 @@ def banner(run: Run) -> None:
         type="tertiary",
         icon=":material/undo:",
         size="small",
+        help=_DISCARDED if url_state.current().edited else None,
         on_click=drafts.discard if url_state.current().edited else lambda: drafts.choose("", 0),
     )
 
@@ -188,7 +190,7 @@ def _sized(policy: Policy, recorded: Run) -> Policy:
         **url_state.field("budget", shown),
     )
     if is_example:
-        text.quiet("An example: half of what this session's history peaks at fits.")
+        text.quiet("An example: it fits half of this session's longest history.")
     elif not limit.is_from_policy:
         text.quiet(f"The policy gives no size, so the limit is {limit.source}.")
     return policy

@@ -139,14 +139,18 @@ def discard() -> None:
 
 
 def mark_saved(policy: Policy) -> None:
-    """Opens the stored policy that the open one has become. What that lacks stays unsaved."""
+    """Opens the stored policy that the open one has become. The pins and shares still go along."""
     drafts = held()
     for name in (url_state.current().policy, policy.name):
         drafts.policies.pop(name, None)
         drafts.budgets.pop(name, None)
-    drafts.pins = [pin for pin in drafts.pins if pin not in policy.pins]
-    drafts.shares = None if drafts.shares == _shares(policy) else drafts.shares
     url_state.update(policy=policy.name, edited="", budget=0)
+
+
+def label(policy: Policy) -> str:
+    """The open policy's name, told apart from the stored policy that it began as."""
+    is_edited = url_state.current().edited and policy.name in cache.policy_names()
+    return policy.name + " (edited)" * bool(is_edited)
 
 
 def lent(policy: Policy | None) -> tuple[list[str], list[str]]:

@@ -161,3 +161,17 @@ def test_a_policys_own_shares_and_budget_are_not_replaced():
     assert app.session_state["view"].budget == 2800
     choose(app, "Policy", "lru")
     assert open_policy(app)["budget"] == MINE["budget"]
+
+
+def test_saving_them_in_one_policy_does_not_take_them_from_another():
+    app = policy_screen(MINE)
+    choose(app, "Policy", "lru")
+    save(app)
+    assert len(saved_policies(Store())["my-lru"].pins) == 2
+    choose(app, "Policy", "priority")
+    assert policy_from(open_policy(app)) == policy_from(MINE)
+
+
+def test_an_edited_preset_is_not_passed_off_as_the_preset():
+    said = [one.proto.body for one in policy_screen(MINE).get("html")]
+    assert any("priority (edited) costs" in one for one in said)

@@ -9,6 +9,11 @@ from ctxreplay.text.phrases import cost_difference, counted, dollars, percent
 from ctxreplay.views.compare import Scored
 from ctxreplay.views.evictions import departures
 
+_UNEQUAL = (
+    "The totals differ because a reply's use of the newest messages is a need only under a policy "
+    "that cut it out."
+)
+
 
 class Effect(NamedTuple):
     """One policy's totals. Costs include what is fetched again."""
@@ -57,6 +62,12 @@ def effect_headline(name: str, effect: Effect, recorded: Effect) -> str:
     if is_lossless and sum(found for _, found in effect.needs.values()) < ENOUGH:
         return f"{lead}. Too few replies rely on anything earlier to judge what it forgets."
     return f"{lead}, and keeps {weakest_phrase(effect.needs)}."
+
+
+def unequal_totals(needs: Iterable[ByKind]) -> str:
+    """Why the columns count different numbers of needs, if they do."""
+    totals = {sum(found for _, found in by_kind.values()) for by_kind in needs}
+    return _UNEQUAL if len(totals) > 1 else ""
 
 
 def effect_figures(effects: Mapping[str, Effect]) -> dict[str, list[str]]:

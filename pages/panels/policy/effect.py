@@ -4,7 +4,7 @@ import streamlit as st
 
 from ctxreplay.policies.files import preset, with_budget
 from ctxreplay.text.phrases import counted
-from ctxreplay.views.effect import Effect, effect_figures
+from ctxreplay.views.effect import Effect, effect_figures, unequal_totals
 from pages.panels import filters
 from pages.shell import what_if
 from pages.shell.selection import Selection
@@ -48,7 +48,7 @@ def show(selection: Selection) -> None:
         said = f"Summed over {counted(len(ids), kind)}. {said}"
     if scope and what_if.has_example_budget(selection.run):
         said += f" Each gets the open session's example budget of {policy.budget.total:,} tokens."
-    text.with_needs(said)
+    text.with_needs(f"{said} {unequal_totals(one.needs for one in found)}")
 
 
 def _chosen_ids() -> list[str]:

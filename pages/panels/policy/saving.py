@@ -29,7 +29,8 @@ def show(policy: Policy) -> None:
             help=None if is_admin else "Only an administrator may save a policy.",
         )
     if taken := st.session_state.pop("taken", None):
-        st.warning(text.plain(f"Not saved: another policy is called {taken}. Choose a new name."))
+        said = f"Not saved: {taken} is stored with settings that you did not start from."
+        st.warning(text.plain(f"{said} Choose a new name."))
         st.button(text.plain(f"Or replace {taken}"), on_click=_save, args=(policy, taken, True))
     if pins := sum(bool(pin.block) for pin in policy.pins):
         text.quiet(
