@@ -53,6 +53,7 @@ def show(selection: Selection) -> None:
     if any(one.parent in (other.id, selection.session.id) for one in cache.stored()):
         text.quiet("Sub-agents that are sessions of their own are not compared here.")
     rows.show(runs.divergences, _divergence_row, "divergences", look="wrapped")
+    text.quiet("A request's other settings, such as its temperature, are not compared.")
     sizes = sizes_compared({"this run": selection.replay, "the other": good.replay})
     chart.show(sizes, "compared_sizes", turns.go_to, turn=selection.turn)
     turns.picker(selection)
@@ -66,7 +67,7 @@ def show(selection: Selection) -> None:
 def _controls(selection: Selection) -> None:
     other, found = url_state.current().other, _candidates(selection)
     listed = [*found[:_MAX_CHOICES], *(one for one in found if one.id == other)]
-    names = {one.id: " · ".join([one.name, one.id, *one.tags[:3]]) for one in listed}
+    names = {one.id: _label(one) for one in listed}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         switch(selection)
         st.selectbox(
@@ -88,6 +89,11 @@ def _controls(selection: Selection) -> None:
             args=(other,),
             kwargs={"other": selection.session.id, "turn": url_state.current().other_turn},
         )
+
+
+def _label(one: Listing) -> str:
+    """Runs of one task open alike, so what tells them apart comes first."""
+    return " · ".join(filter(None, (one.source, *one.tags[:3], one.name, one.id)))
 
 
 def _candidates(selection: Selection) -> list[Listing]:

@@ -5,11 +5,13 @@ from dataclasses import replace
 import pytest
 
 import ctxreplay as cr
+from ctxreplay.engine.replay import Replay
+from ctxreplay.samples import samples
 from ctxreplay.store import Listing
 from ctxreplay.tokens.sizes import measure
 from ctxreplay.views.split import most_alike, split, splitting_tags
 from ctxreplay.views.two_runs import TwoRuns
-from tests.support.sessions import chat, exchanges, reply, system, user
+from tests.support.sessions import chat, exchanges, policy, reply, system, user
 
 TALK = exchanges(5)
 
@@ -92,6 +94,27 @@ def test_equal_messages_count_one_by_one():
     assert sorted((one.piece.block.text, one.why) for one in runs.lacks) == [
         (text, "dropped") for text in ("Go on.", "Go on.", "Step 0.", "Step 1.")
     ]
+
+
+def test_a_repeat_is_not_called_unknown_and_the_users_words_come_first():
+    start = [user("Go on."), reply("Done.")]
+    good = [*start, user("Go on."), reply("A much longer reply than any other."), *TALK[:2]]
+    runs = TwoRuns(recorded([*start, *TALK[:2]]), recorded(good), 2, good_turn=3)
+    assert [one.why for one in runs.lacks] == ["had it less often", "never had it"]
+    assert runs.lacks[0].piece.block.text == "Go on."
+
+
+def test_a_shortened_block_is_not_called_dropped():
+    session = samples()["sample-coding"]
+    cut = Replay(session, policy("prune-tool-output"))
+    runs = TwoRuns(cut, cr.replay(session, cr.load_policy("keep-all")).replay, 20)
+    assert {one.why for one in runs.lacks} == {"shortened"}
+    assert runs.headline.endswith(f"it had shortened {len(runs.lacks)} of them.")
+
+
+def test_no_difference_says_what_could_not_be_compared():
+    run = cr.replay(chat(*TALK)).replay
+    assert "We cannot tell for system prompt, tools" in TwoRuns(run, run, 5).headline
 
 
 def test_what_the_good_run_dropped_is_not_blamed_on_the_bad_one():

@@ -4,11 +4,12 @@ Blocks are matched by their kind, tool and text. Turns are matched by their plac
 where several agents or branches interleave, each chain is compared with its like.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Final, Literal, NamedTuple
 
-from ctxreplay.engine.edits import Piece
+from ctxreplay.engine.edits import Piece, State
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import FIXED_KINDS, Kind
 from ctxreplay.text.phrases import counted, listed
@@ -16,13 +17,23 @@ from ctxreplay.views.two_runs.divergences import Divergence, divergences, partin
 from ctxreplay.views.two_runs.sides import held_whole, paired, sides_of
 
 _ORDER = ("differs", "cannot tell", "same")
+_CUTS: Final = ("dropped", "shortened")
 
 
 class Lack(NamedTuple):
     """A block of the good run's prompt that the bad run's prompt does not hold."""
 
     piece: Piece
-    why: Literal["dropped", "differs", "not sent", "not logged", "comes later", "never had it"]
+    why: Literal[
+        "dropped",
+        "shortened",
+        "differs",
+        "not sent",
+        "not logged",
+        "comes later",
+        "had it less often",
+        "never had it",
+    ]
     sentence: str = ""
 
 
@@ -81,15 +92,19 @@ class TwoRuns:
             return f"The two {runs} first differ at turn {first:,}, in {where}."
         own, other = (len(side.replay.session.turns) for side in (self._bad, self._good))
         lengths = f", but this one has {counted(own, 'turn')} and the other {other:,}"
-        return f"No difference shows in the two {runs}{lengths * (own != other)}."
+        said = f"No difference shows in the prompts of the two {runs}{lengths * (own != other)}."
+        if unknown := [one.what for one in self.divergences if one.verdict == "cannot tell"]:
+            said += f" We cannot tell for {listed(unknown, len(unknown))}."
+        return said
 
     @property
     def headline(self) -> str:
         lead = self._first_difference
         if not self.lacks:
-            return f"{lead} At turn {self.turn:,}, this run shows all that the other had."
-        dropped = sum(one.why == "dropped" for one in self.lacks)
-        cause = f"; it had dropped {dropped:,} of them" if dropped else ""
+            return f"{lead} At turn {self.turn:,}, nothing shows that only the other had."
+        whys = Counter(one.why for one in self.lacks)
+        cuts = [f"{why} {whys[why]:,}" for why in _CUTS if whys[why]]
+        cause = f"; it had {listed(cuts)} of them" if cuts else ""
         lacked = counted(len(self.lacks), "block")
         when = f" at turn {self.good_turn:,}" * (self.good_turn != self.turn)
         lacking = f"At turn {self.turn:,}, this run lacks {lacked} that the other had{when}"
@@ -97,7 +112,7 @@ class TwoRuns:
 
     @cached_property
     def lacks(self) -> list[Lack]:
-        """What was dropped first, then by size, with the agent's own words last."""
+        """What was cut first; then the setup, the user's words and last the agent's, by size."""
         bad, good = self._bad.replay, self._good.replay
         states, own = bad.states(self.turn), held_whole(bad, self.turn)
         # Of equal blocks, each stands for the one that has as many before it.
@@ -110,10 +125,12 @@ class TwoRuns:
                 if piece.block.kind in FIXED_KINDS:
                     found.append(self._fixed_lack(piece))
                 elif (at := twins.get(piece.at)) is None or at in there:
-                    found.append(Lack(piece, "never had it"))
+                    is_known = (key, 1) in self._bad.numbered
+                    found.append(Lack(piece, "had it less often" if is_known else "never had it"))
                 elif event := states.get(at, (None, None))[1]:
                     said = f"{event.edit.state} at turn {event.turn:,}: {event.edit.reason}"
-                    found.append(Lack(piece, "dropped", said))
+                    is_short = event.edit.state is State.SHORTENED
+                    found.append(Lack(piece, "shortened" if is_short else "dropped", said))
                 else:
                     found.append(Lack(piece, "comes later", f"at turn {self._bad.arrival(at):,}"))
         return sorted(filter(lambda lack: lack.why != "not logged", found), key=_gravity)
@@ -126,7 +143,7 @@ class TwoRuns:
         return Lack(piece, "not logged" if self._bad.may_hide(block.kind) else "not sent")
 
 
-def _gravity(lack: Lack) -> tuple[bool, bool, bool, int]:
+def _gravity(lack: Lack) -> tuple[int, ...]:
     kind = lack.piece.block.kind
-    is_agents = kind in (Kind.ASSISTANT, Kind.TOOL_CALL)
-    return lack.why != "dropped", kind not in FIXED_KINDS, is_agents, -lack.piece.tokens
+    whose = kind not in FIXED_KINDS, kind is not Kind.USER, kind in (Kind.ASSISTANT, Kind.TOOL_CALL)
+    return lack.why not in _CUTS, *whose, -lack.piece.tokens
