@@ -42,14 +42,16 @@ test-frameworks: setup
 	CTXREPLAY_TEST_FRAMEWORKS=1 $(BIN)/pytest tests/frameworks
 
 # An override, not a constraint: some of the test tools ask for newer versions than they need.
-# One test is left out: the async streaming helper of openai 1 refuses a tool that is not strict.
+# Two tests are left out. In openai 1, the async streaming helper refuses a tool that is not
+# strict, and there is no type for compaction.
 test-oldest:
 	$(PYTHON) -m venv --clear $(OLDEST)
 	$(OLDEST)/bin/python -m pip install --quiet "uv>=0.13,<0.14"
 	$(OLDEST)/bin/uv pip compile --python $(OLDEST) --resolution lowest-direct pyproject.toml > $(OLDEST)/pins.txt
 	$(OLDEST)/bin/uv pip install --quiet --python $(OLDEST) --overrides $(OLDEST)/pins.txt --editable ".[dev]"
 	$(OLDEST)/bin/pytest -n 2 --dist loadfile --ignore tests/browser $(ARGS) \
-		--deselect "tests/proxy/test_clients.py::test_thirty_tool_calls_are_one_session_with_what_the_upstream_got[chat-True-True]"
+		--deselect "tests/proxy/test_clients.py::test_thirty_tool_calls_are_one_session_with_what_the_upstream_got[chat-True-True]" \
+		--deselect tests/trimmers/test_products.py::test_the_pasted_fields_are_what_the_sdks_take
 
 docs: setup
 	$(BIN)/python -m ctxreplay.policies.reference > docs/strategies.md
