@@ -59,6 +59,8 @@ ICON = str(Path(__file__).with_name("icon.svg"))
 _LOGO = str(Path(__file__).with_name("logo.svg"))
 _CSS = """<style>
 [data-testid="stMainBlockContainer"] { padding: 4.2rem 2.5rem 4rem; max-width: 1500px; }
+/* Folded away, it would still take the keyboard through all its controls. */
+[data-testid="stSidebar"][data-collapsed="true"] * { visibility: hidden !important; }
 [data-testid="stSidebarHeader"] { margin-bottom: 0.5rem; }
 .st-key-screens { border-bottom: 1px solid rgba(125, 133, 144, 0.3); padding-bottom: 0.3rem; }
 /* Fading while a replay runs would flicker at each move of a slider, and take a core from it. */
@@ -80,6 +82,7 @@ def go(screen: Screen) -> None:
 
 def show(page: StreamlitPage) -> None:
     """Runs a screen under links to the others of its group."""
+    url_state.begin_run()
     if (going := st.session_state.pop("going", None)) and going.title != page.title:
         st.switch_page(going.file)
     st.html(_CSS)

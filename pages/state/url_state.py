@@ -99,6 +99,8 @@ def show_whole_library() -> None:
 
 def adopt_url() -> None:
     """Follows the browser's back and forward buttons. A page link carries no parameters."""
+    if st.session_state.get("echo"):  # a widget began this run, perhaps from an address that lags
+        return
     parameters = st.query_params.to_dict()
     if parameters and parameters != st.session_state.get("written_url"):
         st.session_state["view"] = _from_url()
@@ -116,8 +118,20 @@ def write_url() -> None:
 
 def bound(key: str, value: object, on_change: Callable[[Any], object]) -> dict[str, Any]:
     """Arguments that make a widget show `value` and report a change, and hold no state itself."""
-    st.session_state[key] = value
-    return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
+
+    def report() -> None:
+        st.session_state["reported"] = key, st.session_state[key]
+        on_change(st.session_state[key])
+
+    # Sent back, a widget's own value would undo the keys that were pressed since it reported.
+    if st.session_state.get("echo") != (key, value):
+        st.session_state[key] = value
+    return {"key": key, "on_change": report}
+
+
+def begin_run() -> None:
+    """A widget's report holds for one run. In a later one, the widget may be drawn afresh."""
+    st.session_state["echo"] = st.session_state.pop("reported", None)
 
 
 def field(name: str, value: object = None) -> dict[str, Any]:

@@ -74,3 +74,18 @@ def test_the_reason_for_an_eviction_can_be_read_to_its_end_on_a_phone(page, addr
     boxes = [caption.bounding_box() for caption in captions.all()]
     assert max(box["x"] + box["width"] for box in boxes) < 390
     assert all(a["y"] + a["height"] < b["y"] for a, b in pairwise(boxes))
+
+
+def test_the_folded_sidebar_takes_no_key_presses(page, address):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{address}/forget?session=sample-support")
+    expect(headline(page)).to_contain_text("A-1187")
+    settle(page)
+    for _ in range(8):
+        page.keyboard.press("Tab")
+        assert page.get_by_test_id("stSidebar").locator(":focus").count() == 0
+    confirm, dismiss = (
+        page.get_by_role("button", name=name).first.bounding_box()["y"]
+        for name in ("Confirm", "Dismiss")
+    )
+    assert confirm == dismiss

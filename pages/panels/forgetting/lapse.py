@@ -34,11 +34,12 @@ def card(run: Run, lapse: Lapse, is_headline: bool) -> None:
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"{_BADGES[lapse.status]} :gray-badge[{lapse.kind}]", width="stretch")
+            pair = st.container(horizontal=True, width="content")  # they wrap together
             if lapse.status == "confirmed":
-                st.button("Undo", type="tertiary", on_click=review, args=(True, False))
+                pair.button("Undo", type="tertiary", on_click=review, args=(True, False))
             else:
-                st.button("Confirm", on_click=review, args=(True,), help=_CONFIRMING)
-            st.button(
+                pair.button("Confirm", on_click=review, args=(True,), help=_CONFIRMING)
+            pair.button(
                 "Dismiss", on_click=review, args=(False,), help="The bot forgot nothing here."
             )
         if not is_headline:
