@@ -90,7 +90,7 @@ def test_the_budget_drills_from_section_to_tool_to_file(page, address):
 
 def test_evictions_opens_on_what_was_missed_and_a_row_opens_its_block(page, address):
     page.goto(f"{address}/evictions?session=sample-support&policy=sliding-window")
-    expect(headline(page)).to_contain_text("Later replies relied on")
+    expect(headline(page)).to_contain_text("Later replies needed")
     first = page.locator(".st-key-lives .textpoint").first
     expect(first).to_contain_text(re.compile("A-1187.*forgotten at turn 48.*sliding-window"))
     left_at = re.search(r"dropped at turn (\d+)", first.text_content())[1]
@@ -175,3 +175,15 @@ def test_the_chat_follows_a_value_that_a_reply_lacked(page, address):
     settle(page)
     chat, box = page.locator(".chat").bounding_box(), bad_reply.bounding_box()
     assert chat["y"] <= box["y"] < chat["y"] + chat["height"]
+
+
+@pytest.mark.parametrize("pause", [150, 300])
+def test_no_key_press_on_a_slider_is_lost_while_the_page_runs(page, address, pause):
+    page.goto(f"{address}/budget?session=sample-coding&policy=priority")
+    expect(page.locator(".st-key-allocation")).to_contain_text("unallocated 100%")
+    settle(page)
+    page.get_by_role("slider", name="tool results").focus()
+    for _ in range(21):
+        page.keyboard.press("ArrowRight")
+        page.wait_for_timeout(pause)
+    expect(page.locator(".st-key-allocation")).to_contain_text("tool results 20%")

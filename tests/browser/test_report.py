@@ -27,7 +27,7 @@ def test_the_report_opens_offline_and_shows_log_text_literally(page, tmp_path):
     expect(page.locator(".verdict")).to_contain_text(found.sentence)
     expect(page.locator("blockquote").first).to_contain_text(MARKUP)
     expect(page.locator(".textpoint", has_text="<b>x</b>")).to_have_count(1)
-    expect(page.get_by_text("lost 4 things that later replies relied on").first).to_be_visible()
+    expect(page.get_by_text("lost 4 things that later replies needed").first).to_be_visible()
     assert (addresses, errors) == ([file.as_uri()], [])
 
 

@@ -7,16 +7,18 @@ import pytest
 
 import ctxreplay as cr
 from ctxreplay.analysis.forgetting.trace import trace
+from ctxreplay.analysis.labels import gist
 from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.charts.priorities import around_cut_off
 from ctxreplay.engine.budget import reallocated
 from ctxreplay.engine.replay import Replay
 from ctxreplay.engine.scoring import Decay
-from ctxreplay.model import spans
+from ctxreplay.model import Block, Kind, spans
 from ctxreplay.policies.files import policy_from, preset, with_budget
 from ctxreplay.samples import samples
 from ctxreplay.views import decay, evictions, placement, priorities
 from ctxreplay.views.budget import allowances, breakdown
+from ctxreplay.views.effect import unequal_totals
 from ctxreplay.views.placement import CURVES
 from ctxreplay.views.prompt import request_omissions
 from ctxreplay.views.sentences import stakes
@@ -89,7 +91,7 @@ def test_what_a_reply_relied_on_comes_first():
     assert first.consequence.startswith("needed at turn")
     sources = {need.source for need in run.needs.unmet}
     assert {row.piece.at for row in rows[: len(sources)]} == sources
-    assert f"relied on {len(sources)} of them." in evictions.evictions_headline(run.replay, rows)
+    assert f"needed {len(sources)} of them." in evictions.evictions_headline(run.replay, rows)
 
 
 def test_evictions_and_decay_agree_with_the_prompts_about_restored_blocks():
@@ -149,6 +151,27 @@ def test_under_shares_an_eviction_names_its_section_and_is_the_lowest_of_that():
     assert "30 for task relevance" in ranked.explanation
 
 
+@pytest.mark.parametrize("name", ["working-set", "coding-agent"])
+def test_what_is_shortened_and_dropped_in_one_turn_is_said_to_be_dropped(name):
+    replay = Replay(samples()["sample-coding"], cr.load_policy(name, room=4000))
+    first = priorities.ranking_strategies(replay)[0]
+    leaving = [one for one in priorities.ranking(replay, 5, first).gone if one.leaves]
+    ends = [replay.states(5)[one.piece.at][0] for one in leaving]
+    assert [one.leaves.edit.state for one in leaving] == ends
+    assert "dropped" in ends
+
+
+def test_a_result_is_named_by_its_output_and_not_by_the_fields_around_it():
+    texts = ["<returncode>0</returncode>\n<output>\n3 passed</output>", "<b>3</b> passed"]
+    blocks = [Block("b", Kind.TOOL_RESULT, text, "user", 0) for text in texts]
+    assert [gist(block, blocks)[:8] for block in blocks] == ["3 passed", "<b>3</b>"]
+
+
+def test_unequal_numbers_of_needs_are_explained():
+    assert unequal_totals([{"value": (9, 9)}, {"value": (2, 9)}]) == ""
+    assert "newest messages" in unequal_totals([{"value": (9, 9)}, {"value": (2, 14)}])
+
+
 def test_the_reason_gives_the_excess_over_a_share():
     budget = {"allocation": {"history": 0.5}}
     replay = Replay(chat(*exchanges(5)), policy("sliding-window", room=50, budget=budget))
@@ -173,6 +196,7 @@ def test_a_restated_copy_counts_and_a_pin_that_is_too_large_says_so(most, remark
     assert (pinned in placed.in_trough, "could not be restated" in placed.headline) == (
         most < 500,
     ) * 2
+    assert ("2 others are restated." if most > 500 else "1 other is restated.") in placed.headline
 
 
 def test_a_request_says_what_it_leaves_out():
@@ -210,7 +234,8 @@ def test_survival_counts_a_block_only_for_the_ages_it_reached(windowed):
     shares = decay.survival(windowed)
     # Five blocks reach the age of two turns, and four of them leave at it.
     assert shares["all"].tolist() == pytest.approx([1, 1, 0.2, 0.2, 0.2])
-    assert decay.survival_headline(shares).endswith("by the time it is 2 turns old.")
+    said = "80% of the content is gone by the time it is 2 turns old."
+    assert decay.survival_headline(shares) == said
 
 
 def test_age_is_in_turns_when_the_session_is_shorter_than_the_half_life(windowed):

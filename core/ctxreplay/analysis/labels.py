@@ -1,5 +1,6 @@
 """Short display names for turns, blocks and policies."""
 
+import re
 from collections.abc import Sequence
 
 from ctxreplay.engine.replay import Replay, once_a_session
@@ -9,6 +10,8 @@ from ctxreplay.text.phrases import counted, excerpt
 
 _LONG_PATH_CHARS = 50
 _SUBJECT_KEYS = ("file_path", "path", "filename", "command", "cmd", "url", "query", "pattern")
+_WRAPPER = re.compile(r"\A\s*(?:<(\w+)>[^<\n]{0,12}</\1>\s*)+<\w+>(?!\s*</)")
+"""Short fields, such as an exit code, that open all of an agent's results alike."""
 
 
 def subject(call: Block) -> str:
@@ -38,6 +41,8 @@ def gist(block: Block, blocks: Sequence[Block], max_chars: int = 60) -> str:
         return short_subject(subject(call), max_chars)
     if block.kind is Kind.TOOL_DEFINITION:
         return excerpt(as_text(dig(unpacked(block.text), "description") or block.text), max_chars)
+    if block.kind is Kind.TOOL_RESULT and (output := _WRAPPER.sub("", block.text)).strip():
+        return excerpt(output, max_chars)
     return excerpt(block.text, max_chars) or "(no text in the log)"
 
 

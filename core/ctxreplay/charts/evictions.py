@@ -48,7 +48,7 @@ def life_bars(lifelines: Sequence[Lifeline], session: Session) -> Figure:
     for name, marker, shift, points in (
         ("evicted", _CROSS, 0.5, [(row, life.evicted_at) for row, life in rows]),
         (
-            "a reply relied on it",
+            "a reply needed it",
             style.UNMET,
             0,
             [(row, need.turn) for row, life in rows for need in life.missed[:_MAX_MARKS]],

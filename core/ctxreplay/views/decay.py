@@ -231,7 +231,8 @@ def survival_headline(shares: dict[str, NDArray[np.float64]], is_unseen: bool = 
     if overall.min() > 0.5:
         return f"At least {overall.min():.0%} of the content is still whole at every age."
     half = int(np.argmax(overall <= 0.5))
-    said = f"Half of the content is gone by the time it is {counted(half, 'turn')} old"
+    age = counted(half, "turn")
+    said = f"{1 - overall[half]:.0%} of the content is gone by the time it is {age} old"
     if (most := overall[half:].max()) > 0.5:
         return f"{said}, but much comes back: at one later age, {most:.0%} is in the prompt."
     return f"{said}."

@@ -127,7 +127,7 @@ def evictions_headline(replay: Replay, lives: Sequence[Lifeline]) -> str:
             f"{len(back):,} came back for a time, and the last prompt holds {last:,} of those."
         )
     if missed := sum(bool(life.missed or life.lapses) for life in lives):
-        said.insert(1, f"Later replies relied on {missed:,} of them.")
+        said.insert(1, f"Later replies needed {missed:,} of them.")
     marks = (turn.compaction.by for turn in replay.session.turns if turn.compaction)
     if replay.policy.follows_log and (authors := list(dict.fromkeys(filter(None, marks)))):
         said.append(f"It was compacted by {listed(authors)}.")

@@ -137,8 +137,12 @@ class Placement:
             f"At turn {self.turn:,}, {count if buried else 'no important block'} "
             f"{'sit' if buried > 1 else 'sits'} {place}.",
         ]
-        if copies := sum(placed.copy_depth is not None for placed in self.important):
-            said.append(f"{counted(copies, 'is', 'are')} restated near the end.")
+        copies = [placed for placed in self.important if placed.copy_depth is not None]
+        if in_vain := sum(placed in copies for placed in self.in_trough):
+            said.append(f"Of those, {counted(in_vain, 'is', 'are')} restated, but there too.")
+        if others := len(copies) - in_vain:
+            which = "other" if buried else "important block"
+            said.append(f"{counted(others, f'{which} is', f'{which}s are')} restated.")
         if left_out := sum(bool(placed.no_copy) for placed in self.important):
             said.append(f"{counted(left_out, 'pinned block')} could not be restated.")
         return " ".join(filter(None, said))

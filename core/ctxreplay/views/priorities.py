@@ -75,8 +75,8 @@ class Ranking:
         has_changed = by == self.strategy.kind and edit.score not in (None, one.score)
         then = f", when it scores {edit.score:.3g}" if has_changed else ""
         return (
-            f"It now scores {one.score:.3g}{made_up}. That is {rank}. "
-            f"It will be {edit.state} by {by} at turn {one.leaves.turn:,}{then}: {edit.reason}."
+            f"It now scores {one.score:.3g}{made_up}. That is {rank}. At turn "
+            f"{one.leaves.turn:,}{then}, it will be {edit.state} ({by}: {edit.reason})."
         )
 
 
@@ -91,7 +91,8 @@ def ranking(replay: Replay, turn: int, strategy: Strategy) -> Ranking:
     """Lowest score first."""
     index = replay.index
     leaves: dict[int, Event] = {}
-    for event in reversed(replay.events):
+    # The earliest turn wins, and its last edit: what is shortened may then be dropped as well.
+    for event in sorted(replay.events, key=lambda one: -one.turn):
         is_ahead = event.turn >= turn and replay.delta(event.turn).lane == replay.delta(turn).lane
         is_cut = event.edit.state is not State.SHORTENED or event.strategy == strategy.kind
         if is_ahead and event.is_eviction and is_cut:

@@ -71,7 +71,8 @@ class SplitStats:
             sizes = "{:,} against {:,}".format(*self._medians(widest))
             said.append(f"They differ most in {widest.replace('_', ' ')}: {sizes}.")
         if (least := min(len(one), len(other))) < _FEW:
-            said.append(f"One side has only {counted(least, 'session')}.")
+            fewer = first if len(one) == least else second
+            said.append(f"That rests on only {counted(least, 'session')} ({fewer}).")
         return " ".join(said)
 
     @property

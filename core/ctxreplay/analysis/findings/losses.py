@@ -119,7 +119,7 @@ def unmet_needs(seen: Evidence) -> Iterator[Finding]:
         lacked = needs_phrase(shown)
         if len({need.description for need in shown}) < len(shown):
             lacked += ", some of them again and again"
-        things = counted(len(shown), "thing") + " that later replies relied on"
+        things = counted(len(shown), "thing") + " that later replies needed"
         brief, title = f"The prompt lost {things}.", f"The prompt lost {things}: {lacked}."
         remedy = "Trace one to see the smallest fix: often keep-user, a pin or more room."
         if not sure:

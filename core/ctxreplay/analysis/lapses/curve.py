@@ -120,9 +120,9 @@ class ForgettingCurve:
         step = self.step
         if not self.has_enough:
             return (
-                f"There is too little evidence to measure the bot's memory. That takes {_ENOUGH} "
-                f"lapses and {_ENOUGH} things remembered from before the last exchange; there are "
-                f"{len(self.forgotten):,} and {self._far_remembered:,}."
+                f"There is too little evidence to measure the bot's memory. It takes {_ENOUGH} "
+                f"lapses (there are {len(self.forgotten):,}), and {_ENOUGH} times that it recalled "
+                f"something older than the last exchange (there are {self._far_remembered:,})."
             )
         if not step:
             return (
