@@ -3,6 +3,7 @@
 import re
 import threading
 
+import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browsing import dashboard
@@ -11,6 +12,7 @@ from tests.asking.askable import ORDER, clerk, long_chat, orders, reader, u_shap
 from tests.support.server import headline
 
 
+@pytest.mark.slow
 def test_a_policy_is_verified_and_a_probe_is_cancelled_and_resumed(page, tmp_path, endpoint):
     Store(tmp_path / "store.duckdb").add([orders(every=1), long_chat(4, 24)])
     pay, slow = page.get_by_role("button", name="Make these calls"), {"timeout": 60_000}

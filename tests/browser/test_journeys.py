@@ -90,6 +90,7 @@ def test_engineering_saves_a_policy_and_support_finds_out_why_the_bot_forgot(pag
     expect(headline(page)).to_contain_text("message 3 would still be in the prompt")
 
 
+@pytest.mark.slow
 def test_a_product_team_tunes_opens_the_worst_session_and_downloads_the_policy(page, tmp_path):
     log = shared_log("openai-chat/tau-bench-gpt-4o-airline.json")
     with dashboard(tmp_path) as address:

@@ -3,6 +3,7 @@
 import csv
 import io
 
+import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browsing import dashboard
@@ -63,6 +64,7 @@ def test_five_hundred_tickets_lead_to_the_worst_and_to_the_bots_memory(page, tmp
         expect(page.get_by_text("Lapses in this conversation: 2")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_long_survey_can_be_cancelled_and_taken_up_again(page, tmp_path):
     Store(tmp_path / "store.duckdb").add(read_bytes(tickets(600), "tickets.csv"))
     with dashboard(tmp_path) as address:

@@ -82,6 +82,7 @@ def test_a_deep_link_opens_after_signing_in_and_offers_new_turns(page, address):
     assert blocked == []
 
 
+@pytest.mark.slow
 def test_eight_users_an_import_and_an_agent_work_at_once(browser, address, folder):
     store, is_done = Store(folder / "store.duckdb"), Event()
     for n in range(1, 8):
