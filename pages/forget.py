@@ -3,7 +3,7 @@
 import streamlit as st
 
 from ctxreplay.analysis.forgetting.chat import ChatMessage, chat_of
-from ctxreplay.analysis.forgetting.trace import Verdict
+from ctxreplay.analysis.forgetting.verdict import Verdict
 from ctxreplay.analysis.labels import user_noun
 from ctxreplay.analysis.lapses.detect import every_lapse
 from ctxreplay.policies.files import preset

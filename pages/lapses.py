@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ctxreplay.analysis.forgetting.trace import VERDICT_NAMES
+from ctxreplay.analysis.forgetting.verdict import VERDICT_NAMES
 from ctxreplay.scanning.session_scan import SessionScan
 from ctxreplay.scanning.summary import GROUPINGS, LapseCount, ScanSummary
 from ctxreplay.text.phrases import counted

@@ -14,7 +14,7 @@ from ctxreplay.analysis.findings import Evidence, Finding, find
 from ctxreplay.analysis.forgetting import trace as tracing
 from ctxreplay.analysis.forgetting.chat import chat_of
 from ctxreplay.analysis.forgetting.meaning import closest_in_meaning
-from ctxreplay.analysis.forgetting.trace import Trace
+from ctxreplay.analysis.forgetting.verdict import Trace
 from ctxreplay.analysis.labels import turn_names
 from ctxreplay.analysis.lapses.detect import find_lapses
 from ctxreplay.analysis.lapses.judge import judge

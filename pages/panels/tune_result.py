@@ -8,7 +8,8 @@ from ctxreplay.analysis.needs.need import gravest_first
 from ctxreplay.charts import tuning as charts
 from ctxreplay.text.phrases import counted, percent
 from ctxreplay.tuning.export import exported
-from ctxreplay.tuning.result import Candidate, HurtSession, Tuning
+from ctxreplay.tuning.outcome import Candidate, HurtSession
+from ctxreplay.tuning.result import Tuning
 from ctxreplay.tuning.search import Reread
 from ctxreplay.views.worst_turn import worst_turn
 from pages.panels import worst_turn as worst_turn_panel

@@ -12,7 +12,7 @@ from ctxreplay import privacy
 from ctxreplay.analysis.forgetting import trace as tracing
 from ctxreplay.analysis.forgetting.fixes import Fix, smallest_fixes
 from ctxreplay.analysis.forgetting.picked import trace_message
-from ctxreplay.analysis.forgetting.trace import Trace
+from ctxreplay.analysis.forgetting.verdict import Trace
 from ctxreplay.analysis.library_stats import Amendment, stats_table, update_stats
 from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.engine.index.cache import use_sizes

@@ -7,7 +7,8 @@ import pytest
 
 from ctxreplay import load_policy
 from ctxreplay.tuning.limits import Target
-from ctxreplay.tuning.result import HurtSession, Tuning
+from ctxreplay.tuning.outcome import HurtSession
+from ctxreplay.tuning.result import Tuning
 from ctxreplay.tuning.scoring import Metric, TuningOptions
 from ctxreplay.tuning.survey import Survey
 from tests.support.sessions import chat, policy, reply, user

@@ -12,7 +12,8 @@ from ctxreplay.charts.style import Figure, PlotlyTrace
 from ctxreplay.engine.replay import Replay
 from ctxreplay.text.phrases import percent
 from ctxreplay.tuning.candidates import variation
-from ctxreplay.tuning.result import Candidate, Tuning
+from ctxreplay.tuning.outcome import Candidate
+from ctxreplay.tuning.result import Tuning
 
 FIGURES: dict[str, Callable[[Candidate], float]] = {
     "needs met": lambda one: one.worst_kind_met,

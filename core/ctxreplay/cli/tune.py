@@ -22,8 +22,9 @@ from ctxreplay.tuning import search
 from ctxreplay.tuning.candidates import DESIGNS
 from ctxreplay.tuning.export import exported
 from ctxreplay.tuning.groups import check_group
+from ctxreplay.tuning.outcome import Candidate
 from ctxreplay.tuning.products import PRODUCTS, WHERE_TO_PASTE
-from ctxreplay.tuning.result import Candidate, Tuning
+from ctxreplay.tuning.result import Tuning
 from ctxreplay.views.worst_turn import WorstTurn, worst_turn
 
 _POSITIVE = click.IntRange(1)

@@ -10,7 +10,7 @@ from plotly.offline import get_plotlyjs
 from ctxreplay.analysis.forgetting import trace as tracing
 from ctxreplay.analysis.forgetting.chat import chat_of
 from ctxreplay.analysis.forgetting.fixes import Fix, smallest_fixes
-from ctxreplay.analysis.forgetting.trace import Trace
+from ctxreplay.analysis.forgetting.verdict import Trace
 from ctxreplay.analysis.labels import settings
 from ctxreplay.analysis.lapses.lapse import Lapse
 from ctxreplay.analysis.needs.facts import Fact

@@ -6,7 +6,7 @@ from datetime import date
 
 from ctxreplay.analysis.caveats import reading_caveats
 from ctxreplay.analysis.forgetting.chat import chat_of
-from ctxreplay.analysis.forgetting.trace import Verdict
+from ctxreplay.analysis.forgetting.verdict import Verdict
 from ctxreplay.analysis.lapses.detect import find_lapses
 from ctxreplay.analysis.lapses.lapse import Lapse, Status
 from ctxreplay.analysis.lapses.recall_checks import distance, remembered

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ctxreplay.analysis.caveats import over_sessions
-from ctxreplay.analysis.forgetting.trace import VERDICT_NAMES
+from ctxreplay.analysis.forgetting.verdict import VERDICT_NAMES
 from ctxreplay.analysis.lapses.curve import ForgettingCurve
 from ctxreplay.scanning.session_scan import ScannedLapse, SessionScan
 from ctxreplay.text.phrases import counted

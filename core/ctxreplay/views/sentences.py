@@ -6,7 +6,7 @@ from ctxreplay.analysis.billing.parts import BillPart
 from ctxreplay.analysis.cost import Cost
 from ctxreplay.analysis.findings import Finding
 from ctxreplay.analysis.forgetting.fixes import Fix
-from ctxreplay.analysis.forgetting.trace import Trace, Verdict
+from ctxreplay.analysis.forgetting.verdict import Trace, Verdict
 from ctxreplay.text.phrases import cost_difference, counted, dollars, listed, more_or_less
 
 LAPSE_LIMITS = (

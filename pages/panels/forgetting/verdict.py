@@ -6,7 +6,7 @@ import streamlit as st
 
 from ctxreplay.analysis.forgetting.chat import Chat
 from ctxreplay.analysis.forgetting.fixes import Fix
-from ctxreplay.analysis.forgetting.trace import VERDICT_NAMES, Trace, Verdict
+from ctxreplay.analysis.forgetting.verdict import VERDICT_NAMES, Trace, Verdict
 from ctxreplay.analysis.labels import block_name
 from ctxreplay.analysis.lapses.curve import ForgettingCurve
 from ctxreplay.analysis.lapses.lapse import Lapse

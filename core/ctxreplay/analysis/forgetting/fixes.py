@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ctxreplay.analysis.cost import Cost
-from ctxreplay.analysis.forgetting.trace import Trace
+from ctxreplay.analysis.forgetting.verdict import Trace
 from ctxreplay.analysis.identification import identified
 from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.analysis.needs.presence import holds_whole

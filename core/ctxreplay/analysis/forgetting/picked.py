@@ -1,7 +1,8 @@
 """The facts of a message that the user picked, each with its verdict."""
 
 from ctxreplay.analysis.forgetting.chat import chat_of
-from ctxreplay.analysis.forgetting.trace import Trace, trace
+from ctxreplay.analysis.forgetting.trace import trace
+from ctxreplay.analysis.forgetting.verdict import Trace
 from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import Session, spans

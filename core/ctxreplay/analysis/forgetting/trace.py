@@ -1,7 +1,6 @@
 """Deciding the verdict on a fact: whether a turn's prompt held it, and if not, why."""
 
-from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from dataclasses import replace
 from functools import cache
 from itertools import takewhile
 from typing import Any
@@ -11,6 +10,7 @@ from ctxreplay.analysis.depth_curves import MIDDLE, own_curve
 from ctxreplay.analysis.forgetting.chat import chat_of
 from ctxreplay.analysis.forgetting.corrections import corrections
 from ctxreplay.analysis.forgetting.meaning import closest_in_meaning
+from ctxreplay.analysis.forgetting.verdict import Trace, Verdict
 from ctxreplay.analysis.labels import settings
 from ctxreplay.analysis.needs.facts import Fact
 from ctxreplay.engine.as_recorded import LOG
@@ -19,7 +19,6 @@ from ctxreplay.engine.edits import Event, Piece, State
 from ctxreplay.engine.replay import Replay
 from ctxreplay.model import FIXED_KINDS, Kind, Origin, spans
 from ctxreplay.text.phrases import counted
-from ctxreplay.tokens.calibration import Basis
 
 _ALIKE = 1 / 3
 _REWORDED = "This is in doubt: only the words were followed, not what they mean."
@@ -33,62 +32,6 @@ _CERTAINTY = {
     Origin.REBUILT: "This is likely: the prompt is rebuilt from the log's messages and marks.",
     Origin.SIMULATED: "This is a simulation: it holds if the bot runs with these settings.",
 }
-
-
-class Verdict(StrEnum):
-    """What had become of a fact by a turn."""
-
-    PRESENT = "present"
-    PRESENT_IN_SUMMARY = "present_in_summary"
-    SUPERSEDED = "superseded"
-    EVICTED = "evicted"
-    LOST_IN_SUMMARY = "lost_in_summary"
-    NEVER_SEEN = "never_seen"
-    CANNOT_TELL = "cannot_tell"
-
-    @property
-    def is_lost(self) -> bool:
-        return self in (Verdict.EVICTED, Verdict.LOST_IN_SUMMARY)
-
-
-VERDICT_NAMES = {
-    Verdict.PRESENT: "The bot had it",
-    Verdict.PRESENT_IN_SUMMARY: "Kept in short form",
-    Verdict.SUPERSEDED: "Replaced by a newer value",
-    Verdict.EVICTED: "Dropped from the bot's memory",
-    Verdict.LOST_IN_SUMMARY: "Lost in a summary",
-    Verdict.NEVER_SEEN: "Not found",
-    Verdict.CANNOT_TELL: "Cannot tell from this log",
-}
-
-
-@dataclass(frozen=True)
-class Trace:
-    """A verdict with its evidence, in words and as positions."""
-
-    fact: str
-    turn: int
-    origin: Origin
-    basis: Basis
-    verdict: Verdict
-    sentence: str
-    """The verdict in plain words."""
-    details: list[str] = field(default_factory=list)
-    certainty: str = ""
-    source: int | None = None
-    """The position of the block that gave the fact."""
-    events: list[Event] = field(default_factory=list)
-    """The edits to the blocks that held it."""
-    left_at: int | None = None
-    """The first turn without it."""
-    depth: float | None = None
-    """From 0 at the start of the prompt to 1 at its end."""
-    break_even: int | None = None
-    """The fewest messages that a bot had to keep to have it."""
-    closest: list[int] = field(default_factory=list)
-    """Where it was not found, the positions of the blocks most like it."""
-    note: str = ""
-    """To copy to engineering."""
 
 
 def trace(replay: Replay, fact: Fact, turn: int) -> Trace:

@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Literal
 
 from ctxreplay.analysis.forgetting.chat import chat_of
-from ctxreplay.analysis.forgetting.trace import Trace, trace
+from ctxreplay.analysis.forgetting.trace import trace
+from ctxreplay.analysis.forgetting.verdict import Trace
 from ctxreplay.analysis.lapses.dialogue import dialogue_of
 from ctxreplay.analysis.lapses.suspicion import LapseKind, Suspicion
 from ctxreplay.analysis.needs.facts import Fact
