@@ -86,8 +86,7 @@ def beside(run: Run, name: str) -> Run:
 
 
 def banner(run: Run) -> None:
-    is_edited = url_state.current().edited and run.policy.name in cache.policy_names()
-    edited = ", edited," if is_edited else ""
+    edited = ", edited," if drafts.is_edited(run.policy) else ""
     size = f" at {run.replay.limits.max():,} tokens" if run.replay.limits is not None else ""
     if run.policy.trimmers and not run.replay.limit.is_from_policy:
         edited, size = "", settings(run.replay).removeprefix(run.policy.name)

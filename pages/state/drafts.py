@@ -147,10 +147,14 @@ def mark_saved(policy: Policy) -> None:
     url_state.update(policy=policy.name, edited="", budget=0)
 
 
+def is_edited(policy: Policy) -> bool:
+    """Whether the open policy has a stored one's name, and was changed on screen."""
+    return bool(url_state.current().edited) and policy.name in cache.policy_names()
+
+
 def label(policy: Policy) -> str:
     """The open policy's name, told apart from the stored policy that it began as."""
-    is_edited = url_state.current().edited and policy.name in cache.policy_names()
-    return policy.name + " (edited)" * bool(is_edited)
+    return policy.name + " (edited)" * is_edited(policy)
 
 
 def lent(policy: Policy | None) -> tuple[list[str], list[str]]:
